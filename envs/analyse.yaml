@@ -17,6 +17,7 @@ dependencies:
   - jinja2
   - matplotlib-base
   - pandas
+  - scikit-learn
   - scipy
   - tokenizers
   - wordcloud

@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python=3.13
   - filelock
+  - huggingface_hub
   - pydantic
   - pyyaml
   - python-isal

@@ -15,5 +15,5 @@ dependencies:
   - xopen
   - biopython
   - pandas
-  - requests
+  - scipy
   - tokenizers

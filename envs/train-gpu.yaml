@@ -24,3 +24,4 @@ dependencies:
   - pytorch=2.10=cuda*
   - triton
   - gcc_linux-64 # Triton compiles its launcher as it runs
+  - cuda-cudart-dev # and needs cuda.h for that

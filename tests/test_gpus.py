@@ -10,7 +10,7 @@ from genotok.errors import InputError
 HOLDER = """
 import os, sys
 from genotok import gpus
-gpus._check_torch = lambda: None
+gpus.check_torch = lambda insist: None
 with gpus.leased(int(sys.argv[1])):
     print(os.environ[gpus.VISIBLE], flush=True)
     sys.stdin.read()
@@ -49,7 +49,7 @@ def test_jobs_get_different_gpus_and_a_killed_job_frees_its_own(driver):
 )
 def test_a_lease_stays_within_the_visible_gpus(driver, monkeypatch, allowed, count, seen):
     monkeypatch.setenv(gpus.VISIBLE, allowed)
-    monkeypatch.setattr(gpus, "_check_torch", lambda: None)
+    monkeypatch.setattr(gpus, "check_torch", lambda insist: None)
     with gpus.leased(count):
         assert os.environ[gpus.VISIBLE] == seen
 
@@ -58,4 +58,14 @@ def test_a_clusters_gpu_is_not_held_by_a_torch_that_cannot_use_it(driver, monkey
     monkeypatch.setenv("SLURM_JOB_ID", "7")
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
     with pytest.raises(InputError, match="cannot use this job's GPU"), gpus.leased(1):
+        pass
+
+
+def test_a_card_that_torch_has_no_kernels_for_is_found_at_once(driver, monkeypatch):
+    def ones(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available\nmore")
+
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    monkeypatch.setattr("torch.ones", ones)
+    with pytest.raises(InputError, match=r"no kernel image.*--sdm conda"), gpus.leased(1):
         pass

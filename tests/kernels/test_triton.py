@@ -11,6 +11,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from genotok.errors import InputError
 from genotok.kernels import backends, reference
 from genotok.kernels.backends import CPU
 from genotok.kernels.packing import CHUNK, Packing
@@ -82,7 +83,7 @@ def test_a_failure_is_logged_and_the_next_back_end_used(load, reason, monkeypatc
     monkeypatch.setattr(backends.log, "warning", warnings.append)
     assert backends._choose.__wrapped__(CPU, torch.float32, 32, None) is working
     (warning,) = warnings
-    assert "not triton" in warning and reason in warning
+    assert "cannot use the triton" in warning and reason in warning
 
 
 @pytest.mark.parametrize("name", ["cpu_scan", "triton", "triton_conv", "triton_scan"])
@@ -100,3 +101,12 @@ def test_a_cpu_needs_no_triton(monkeypatch):
     monkeypatch.setitem(sys.modules, "triton", None)  # importing it now fails
     monkeypatch.setitem(sys.modules, "genotok.kernels.triton", None)
     assert backends._choose.__wrapped__(CPU, torch.float32, 32, "cpu").__name__.endswith(".cpu")
+
+
+def test_a_gpu_never_falls_back_to_the_reference_unasked(monkeypatch):
+    monkeypatch.setattr(backends, "objection", lambda *_: "cuda.h: No such file")
+    choose, gpu = backends._choose.__wrapped__, torch.device("cuda")
+    with pytest.raises(InputError, match=r"cuda\.h: No such file.*GENOTOK_BACKEND=reference"):
+        choose(gpu, torch.float32, 32, None)
+    assert choose(gpu, torch.float32, 32, "reference") is reference
+    assert choose(CPU, torch.float32, 32, None) is reference

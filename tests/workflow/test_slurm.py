@@ -18,7 +18,7 @@ SITE = {
     "# gpu_model: a100": "gpu_model: madeup",
     "gpu: 1  # up to": "gpu: 2  # up to",
 }
-TRAINING = "Scan on cpu"  # logged in the first step
+TRAINING = "Mamba runs on"  # logged in the first step
 
 
 def fill_in_profile(folder):

@@ -70,22 +70,37 @@ def leased(count: int | None) -> Iterator[None]:
                 taken = _take(names, wanted, held)
             os.environ[VISIBLE] = ",".join(taken)
             log.info(f"GPUs for this job: {os.environ[VISIBLE]}")
-            _check_torch()
+            check_torch(insist="SLURM_JOB_ID" in os.environ)  # never days on the CPU beside it
         elif names:
             os.environ[VISIBLE] = ""
         yield
 
 
-def _check_torch() -> None:
-    """A job that holds a cluster's GPU must not spend days on the CPU beside it."""
+def check_torch(insist: bool) -> None:
+    """Run real operations: torch also calls a card available that it has no kernels for.
+
+    If torch sees no GPU at all, training goes to the CPU unless we `insist`.
+    """
     import torch
 
-    if torch.cuda.is_available() or not installed():
-        return
-    cause = "is built without CUDA"
-    if torch.version.cuda:
-        cause = f"needs a driver for CUDA {torch.version.cuda}"
-    problem = f"torch {torch.__version__} cannot use this job's GPU: it {cause}"
-    if "SLURM_JOB_ID" in os.environ:
-        raise InputError(f"{problem}; see docs/cluster.md")
-    log.warning(f"{problem}. Training on the CPU")
+    who = f"torch {torch.__version__} cannot use this job's GPU"
+    if torch.cuda.is_available():
+        try:
+            ones = torch.ones(8, 8, device="cuda")
+            (ones @ ones).exp().sum().item()
+        except (RuntimeError, AssertionError) as error:
+            if "out of memory" in str(error):
+                raise OSError(f"this job's GPU is full, with another program: {error}") from None
+            raise InputError(
+                f"{who}: {str(error).partition(chr(10))[0]}. It was built for "
+                f"{', '.join(torch.cuda.get_arch_list()) or 'no card'}. Install a torch that was "
+                "built for this card, or run with `--sdm conda`, whose torch suits a V100 and later"
+            ) from None
+    elif installed():
+        cause = "is built without CUDA"
+        if torch.version.cuda:
+            cause = f"needs a driver for CUDA {torch.version.cuda}"
+        problem = f"{who}: it {cause}. Install a torch that suits the driver, or use `--sdm conda`"
+        if insist:
+            raise InputError(problem)
+        log.warning(f"{problem}. Training on the CPU")

@@ -81,6 +81,8 @@ def run_job(step: str, spec: str, threads: int, gpus: int | None = None) -> None
     started = time.monotonic()
     for library in THREAD_VARIABLES:  # read when each is imported, which is below
         os.environ[f"{library}_NUM_THREADS"] = str(threads)
+    if step != "download":
+        os.environ["HF_HUB_OFFLINE"] = "1"  # for a user's own code too
     # Standard output goes to the log alone; progress goes to the terminal as well.
     print(shlex.join(["genotok", step, "--threads", str(threads), "--spec", spec]), flush=True)
     _keep_freed_memory()

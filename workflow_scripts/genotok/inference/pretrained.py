@@ -9,6 +9,5 @@ from genotok.training.framing import Framing
 
 
 def load_pretrained(folder: Path) -> tuple[Backbone, Tokenizer, Framing]:
-    blueprint, tokenizer, _ = checkpoints.open_checkpoint(folder)
-    checkpoints.load_weights(backbone := blueprint.build(tokenizer).eval(), folder)
+    backbone, tokenizer = checkpoints.load_backbone(folder)
     return backbone, tokenizer, Framing(backbone.opening, backbone.closing, backbone.context)

@@ -97,17 +97,23 @@ def _choose(device: torch.device, dtype: torch.dtype, width: int, asked: str | N
     modules = {path.rpartition(".")[2]: path for path in FAST_BACKENDS.get(device.type, [])}
     if asked and asked not in (valid := [*modules, "reference"]):
         raise InputError(unknown(f"GENOTOK_BACKEND for a {device.type} device", asked, valid))
+    reasons = []
     for name, path in modules.items():
         if asked and name != asked:
             continue
         reason = objection(path, device, dtype, width)
         if reason is None:
-            log.info(f"Scan on {device}: the {name} back end, which matches the reference")
+            log.info(f"Mamba runs on the {name} back end, which matches the reference")
             return import_module(path)
         if asked:
             raise InputError(f"the {name} back end was asked for and cannot be used: {reason}")
-        log.warning(f"Scan on {device}: not {name}, since {reason}")
-    log.info(
-        f"Scan on {device}: the slow reference, " + ("as asked" if asked else "for want of another")
-    )
+        log.warning(f"Mamba cannot use the {name} back end, since {reason}")
+        reasons.append(f"{name}: {reason}")
+    if device.type == "cuda" and not asked:
+        raise InputError(
+            f"no fast back end for Mamba works on this GPU ({'; '.join(reasons)}). Triton needs a "
+            "C compiler, Python's headers and cuda.h on this machine; GENOTOK_BACKEND=reference "
+            "goes on without it, tens of times slower"
+        )
+    log.info("Mamba runs on the slow reference back end" + ", as asked" * bool(asked))
     return reference

@@ -15,6 +15,7 @@ from genotok.models import checkpoints
 from genotok.models.backbone import Backbone
 from genotok.models.build import unfilled
 from genotok.models.checkpoints import Blueprint
+from genotok.models.offline import offline
 from genotok.progress import log
 from genotok.sequences.ragged import Ragged
 from genotok.settings.schema import Lora
@@ -123,7 +124,8 @@ def _adapters(backbone: Backbone, lora: Lora | None) -> Iterator[None]:
         yield
         return
     targets = _targets(backbone, lora.modules)
-    import peft  # slow, and it imports transformers
+    with offline():
+        import peft  # slow, and it imports transformers
 
     config = peft.LoraConfig(
         r=lora.rank, lora_alpha=lora.alpha, lora_dropout=lora.dropout, target_modules=targets
@@ -151,7 +153,7 @@ class Learner:
             job.flip_training,
             tokenizer_checksum(self.tokenizer),
         ]
-        self._checksum = cache(files.file_checksum)
+        self._checksum, self._saves = cache(files.file_checksum), False
         self._most: int | None = 1 if job.settings.lora else None  # adapters do not stack
 
     def _start(self, seed: int) -> Path | None:
@@ -177,6 +179,14 @@ class Learner:
         torch.manual_seed(seed + 1)  # so that models of one width start from the same head
         return Classifier(backbone, self.tokenizer, framing, outputs).to(best_device())
 
+    def _proven_model(self, fit: Fit) -> Classifier:
+        model = self.model(fit)
+        if not self._saves:
+            save = NetworkPredictor(model, self.blueprint, fit.train.classes, _units(fit)).save
+            checkpoints.prove_saving(model, save, lambda f: restore(f).model, fit.resume.parent)
+            self._saves = True
+        return model
+
     def trainee(self, model: Classifier, fit: Fit) -> loop.Trainee:
         seed, rate = self._training_seed(fit.seed), fit.setting["learning_rate"]
         objective = (
@@ -197,7 +207,7 @@ class Learner:
         return NetworkPredictor(model, self.blueprint, fit.train.classes, _units(fit)), facts
 
     def fit(self, fit: Fit) -> Fitted:
-        model = self.model(fit)
+        model = self._proven_model(fit)
         with _adapters(model.backbone, self.job.settings.lora):
             loop.train_together([trainee := self.trainee(model, fit)])
         return self.fitted(fit, trainee)
@@ -210,7 +220,7 @@ class Learner:
 
     def fit_together(self, fits: Sequence[Fit]) -> list[Callable[[], Fitted]]:
         try:
-            trainees = [self.trainee(self.model(fit), fit) for fit in fits]
+            trainees = [self.trainee(self._proven_model(fit), fit) for fit in fits]
             loop.train_together(trainees)
         except Exception as error:
             if not (is_out_of_memory(error) or isinstance(error, TooLittleMemoryError)):

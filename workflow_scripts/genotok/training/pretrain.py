@@ -10,7 +10,13 @@ import torch
 
 from genotok import files
 from genotok.errors import DivergedError
-from genotok.models.checkpoints import Blueprint, count_parameters, write_checkpoint
+from genotok.models.checkpoints import (
+    Blueprint,
+    count_parameters,
+    load_backbone,
+    prove_saving,
+    write_checkpoint,
+)
 from genotok.progress import Progress, log
 from genotok.sequences.genome import load_genome
 from genotok.settings.kinds import kind
@@ -53,6 +59,13 @@ class Pretraining:
         settings, device = self.job.settings, best_device()
         torch.manual_seed(settings.seed)
         model = LanguageModel(self.blueprint.build(self.tokenizer)).to(device)
+        save = partial(
+            write_checkpoint,
+            module=model.backbone,
+            blueprint=self.blueprint,
+            tokenizer=self.tokenizer,
+        )
+        prove_saving(model.backbone, save, lambda folder: load_backbone(folder)[0], run.folder)
         module = import_module(f"genotok.training.objectives.{self.objective}")
         objective = module.Objective(model, self.tokenizer, self.genome, self.job, steps)
         trainee = loop.Trainee(model, objective, settings, rate, run.resume, on_progress)
@@ -70,7 +83,7 @@ class Pretraining:
             record["test"] = loop.held_out(model, objective, test)
             if distributed.rank() == 0:
                 with files.whole_folder(run.model) as draft:
-                    write_checkpoint(draft, model.backbone, self.blueprint, self.tokenizer)
+                    save(draft)
         return record
 
     def _ensure(self, run: Run, rate: float, steps: int, need_model: bool = False) -> Record:

@@ -5,11 +5,14 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import EsmConfig, EsmModel
 
 from genotok.models import attention, published
 from genotok.models.backbone import Backbone
+from genotok.models.offline import offline
 from genotok.tokenization.base import Tokenizer
+
+with offline():
+    from transformers import EsmConfig, EsmModel
 
 DECLARATION = {
     "objective": "masked",

@@ -7,11 +7,14 @@ from typing import Any
 
 import torch.nn.functional as F
 from torch import Tensor, nn
-from transformers import GPTNeoConfig, GPTNeoModel
 
 from genotok.errors import InputError
 from genotok.models import attention, published
 from genotok.models.backbone import Backbone
+from genotok.models.offline import offline
+
+with offline():
+    from transformers import GPTNeoConfig, GPTNeoModel
 
 DECLARATION = {
     "objective": "next_token",

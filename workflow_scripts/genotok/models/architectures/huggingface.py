@@ -15,6 +15,7 @@ from genotok import files
 from genotok.errors import InputError
 from genotok.models import attention, published
 from genotok.models.backbone import Backbone
+from genotok.models.offline import offline
 from genotok.sequences.alphabet import to_strings
 from genotok.tokenization.base import Tokenizer
 from genotok.tokenization.checks import probes
@@ -59,6 +60,7 @@ def _stock_config(said: dict[str, Any], layers: int | None = None) -> Any:
 class Stock(Backbone):
     closing = True  # if the tokenizer has a token for it
 
+    @offline()
     def __init__(self, vocab_size: int, config: dict[str, Any] | None, layers: int | None):
         super().__init__()
         if config is None:
@@ -97,6 +99,7 @@ def _check_ids(folder: Path, tokenizer: Tokenizer) -> None:
         )
 
 
+@offline()
 def adopt_folder(folder: Path, tokenizer: Tokenizer) -> published.Adopted:
     config = _stock_config(said := files.read_json(folder / "config.json"))
     try:
