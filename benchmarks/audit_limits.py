@@ -84,7 +84,8 @@ def genome(bases: np.ndarray, text: Text) -> None:
     queries, passes = ragged(np.r_[rows, rows[:, ::-1]]), round(3e9 / len(bases))
     windows, text = np.full(len(queries), 100), Text(text.packed, np.tile(text.runs, (passes, 1)))
     with timed(f"{len(queries):,} sequences of 200 bases in {passes * len(bases) / 1e9:.1f} Gb"):
-        found = verbatim(both_strands(queries), windows > 0, windows, text) >= 0
+        found = np.zeros(len(queries), bool)
+        found[verbatim(both_strands(queries), windows > 0, windows, text)[:, 0]] = True
     print(f"{found[: len(rows)].mean():.3%} found of those that were cut from it")
 
 

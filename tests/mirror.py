@@ -171,7 +171,7 @@ def write_task(root, row, rng, length):
         elif row["benchmark"] == "nt_revised":
             path.mkdir(parents=True, exist_ok=True)
             records = [
-                {"sequence": s, "name": f"chr1:{n}-{n + length}|{y}", "label": y, "task": path.name}
+                {"sequence": s, "name": f"chr1:{n}00-{n}99|{y}", "label": y, "task": path.name}
                 for n, (s, y) in enumerate(rows)
             ]
             pq.write_table(pa.Table.from_pylist(records), path / f"{split}.parquet")

@@ -28,8 +28,10 @@ def trained_on_motif(folder, entry, train=600, lengths=(24, 40), **finetune):
 def assert_ignores_batch_mates(model):
     rng = np.random.default_rng(0)
     sequences = [dna(length, rng, "ACGTN") for length in (300, 1, 9, 40, 77, 30, 30)]
-    alone = np.concatenate([model.predict_proba([sequence]) for sequence in sequences])
-    together = model.predict_proba(sequences)
+    alone = np.concatenate(
+        [model.predict_proba([sequence], any_length=True) for sequence in sequences]
+    )
+    together = model.predict_proba(sequences, any_length=True)
     np.testing.assert_allclose(np.log(together), np.log(alone), atol=1e-4)
 
 

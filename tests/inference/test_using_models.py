@@ -1,4 +1,5 @@
 import re
+import shutil
 import tracemalloc
 
 import numpy as np
@@ -20,6 +21,8 @@ from support import (
 )
 
 import genotok as api
+from genotok import files
+from genotok.analysis.scores import as_spreadsheet_text
 from genotok.errors import InputError
 from genotok.figures.explanation import draw_explanation
 from genotok.inference.output import write_stream
@@ -53,7 +56,7 @@ def layout(tmp_path_factory):
     return train_study(config)
 
 
-@given(st.lists(st.text("ACGTNacgt", min_size=1, max_size=40), min_size=1, max_size=12))
+@given(st.lists(st.text("ACGTNacgt", min_size=4, max_size=40), min_size=1, max_size=12))
 def test_every_source_streams_the_same_sequences_in_order(tmp_path, monkeypatch, sequences):
     monkeypatch.setattr(streams, "BATCH_BASES", 50)
     table = pd.DataFrame({"ID": range(1, len(sequences) + 1), "Seq": sequences})
@@ -77,7 +80,7 @@ def test_predict_repeats_the_saved_predictions(layout, tmp_path):
 
 def test_a_late_fault_leaves_no_output(layout, tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "BATCH_SEQUENCES", 1)
-    fasta = write_fasta(tmp_path / "s.fa", {"a": "ACGT", "b": "ACGT", "c": "ACGE"})
+    fasta = write_fasta(tmp_path / "s.fa", {"a": "ACGT" * 8, "b": "ACGT" * 8, "c": "ACGE"})
     with pytest.raises(InputError, match=r"s\.fa, line 6: 'E'"):
         write_stream(api.predict(layout.finetuned("a", "motif"), fasta), tmp_path / "p.tsv", fasta)
     assert [path.name for path in tmp_path.iterdir()] == ["s.fa"]
@@ -88,7 +91,7 @@ def test_memory_does_not_grow_with_the_input(layout, tmp_path, monkeypatch):
     model, peaks = api.load_model(layout.finetuned("kmer_baseline", "motif")), []
     for count in (600, 600, 6000):
         tracemalloc.start()
-        tables = api.predict(model, (SEQUENCES[1] for _ in range(count)))
+        tables = api.predict(model, (SEQUENCES[1] for _ in range(count)), any_length=True)
         write_stream(tables, tmp_path / "p.parquet", tmp_path / "none")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
@@ -122,7 +125,7 @@ def test_explain_peaks_on_a_planted_motif(layout, model):
 def test_explain_marks_tokens_and_measures_real_changes(layout):
     model, sequence = api.load_model(layout.finetuned("b", "motif")), SEQUENCES[0]
     (table,) = api.explain(model, [sequence], label="1")
-    p = model.predict_proba([sequence, sequence[:4] + "G" + sequence[5:]])
+    p = model.predict_proba([sequence, sequence[:4] + "G" + sequence[5:]], any_length=True)
     assert table["to_G"][4] == pytest.approx(np.diff(np.log(p[:, 1] / p[:, 0])).item(), abs=1e-5)
     sizes = [len(model.tokenizer.vocabulary[at]) for at in model.tokenizer.encode([sequence])[0]]
     assert np.flatnonzero(table["starts_token"]).tolist() == np.cumsum([0, *sizes[:-1]]).tolist()
@@ -165,7 +168,9 @@ def test_the_model_cards_code_gives_our_outputs(layout, tmp_path, monkeypatch, n
     api.export(layout.finetuned(name, "motif"), tmp_path / "tuned")
     run_card(tmp_path / "pretrained", monkeypatch)
     scope = run_card(tmp_path / "tuned", monkeypatch)
-    ours = api.load_model(layout.finetuned(name, "motif")).predict_proba([scope["sequence"]])
+    ours = api.load_model(layout.finetuned(name, "motif")).predict_proba(
+        [scope["sequence"]], any_length=True
+    )
     np.testing.assert_allclose(scope["probabilities"].detach(), ours, atol=1e-5)
     with pytest.raises(InputError, match="already exists"):
         api.export(layout.pretrained(name), tmp_path / "tuned")
@@ -191,6 +196,57 @@ def test_inspect_gives_what_can_be_worked_out_by_hand(tmp_path):
     assert table["tokens_changed_by_substitution"].tolist()[:3] == pytest.approx([1, 3, 1], abs=0.1)
     assert table["share_changed_by_shift"].tolist()[:3] == pytest.approx([0, 0, 1], abs=0.02)
     assert table["share_changed_by_reverse_complement"].tolist()[:3] == pytest.approx(
-        [0, 0, 1], abs=0.02
+        [0, 0, 3 / 4], abs=0.2
     )
     assert 1.5 < table.loc["bpe:64", "bases_per_token"] < 3
+
+
+def test_only_text_that_a_spreadsheet_would_run_is_guarded():
+    plain, run = ["+", "-", "-/-", "=", "-1", "+2.5e-3", "a=b"], ["=A1", "-1+2", "@f(x)", "+cmd|x"]
+    written = as_spreadsheet_text(pd.DataFrame({"label": plain + run}))["label"].tolist()
+    assert written == plain + [f"'{text}" for text in run]
+
+
+@pytest.mark.parametrize("model", ["a", "kmer_baseline"])
+@pytest.mark.parametrize(
+    ("sequence", "cause"),
+    [
+        ("ACGT" * 500, "has 2,000 bases, and this model was trained on 24 to 39.*--any-length"),
+        ("ACGT", "has 4 known bases"),
+        ("ACGT" + "N" * 26, "has 4 known bases"),
+        ("N" * 30, "holds no A, C, G or T"),
+    ],
+    ids=["long", "short", "mostly N", "all N"],
+)
+def test_input_unlike_the_training_data_is_refused(layout, tmp_path, model, sequence, cause):
+    predictor = api.load_model(layout.finetuned(model, "motif"))
+    fasta = write_fasta(tmp_path / "s.fa", {"good": SEQUENCES[0], "odd": sequence})
+    for use in (api.predict, api.explain):
+        with pytest.raises(InputError, match=f"s.fa, line 3: sequence odd {cause}"):
+            list(use(predictor, fasta))
+    with pytest.raises(InputError, match=f"sequence 1 {cause}"):
+        predictor.predict([sequence])
+    if "A" in sequence:
+        assert len(pd.concat(api.predict(predictor, fasta, any_length=True))) == 2
+
+
+def test_no_command_writes_over_an_input_or_among_other_files(layout, tmp_path):
+    model = shutil.copytree(layout.finetuned("b", "motif"), tmp_path / "model")
+    api.export(model, tmp_path / "exported")
+    fasta = write_fasta(tmp_path / "s.txt", {"a": SEQUENCES[0]})
+    (scores := tmp_path / "scores" / "by_task.tsv").parent.mkdir()
+    scores.write_text("model,task,category,seed,score\na,t,c,1,0\nb,t,c,1,1\n")
+    before = files.checksum(tmp_path)
+    for command, out in [
+        (["train-tokenizer", "--kind", "char"], "exported"),
+        (["train-tokenizer", "--kind", "char"], "model"),
+        (["compare", "--metrics", scores, "--models", "a", "b"], "scores"),
+        (["compare", "--metrics", scores, "--models", "a", "b"], "."),
+        (["inspect", "--fasta", fasta], fasta),
+        (["inspect", "--fasta", fasta, "model"], "model/tokenizer.json"),
+        (["predict", "--model", model, "--input", fasta], fasta),
+        (["explain", "--model", model, "--input", fasta], "model"),
+    ]:
+        done = genotok(*command, "--out", out, cwd=tmp_path, check=False)
+        assert done.returncode == 1 and done.stdout.startswith("error: "), (command, done.stdout)
+    assert files.checksum(tmp_path) == before

@@ -48,8 +48,12 @@ def test_it_learns_a_motif_and_ignores_padding_and_batch_mates(tmp_path, name):
     assert files.read_record(layout.search("net", "motif"))["runs"][0]["validation"] > 0.7
     model, rng = genotok.load_model(layout.finetuned("net", "motif")), np.random.default_rng(1)
     sequences = [dna(length, rng) for length in (2, 9, 30, 30, 70)]
-    alone = np.concatenate([model.predict_proba([sequence]) for sequence in sequences])
-    np.testing.assert_allclose(np.log(model.predict_proba(sequences)), np.log(alone), atol=1e-4)
+    alone = np.concatenate(
+        [model.predict_proba([sequence], any_length=True) for sequence in sequences]
+    )
+    np.testing.assert_allclose(
+        np.log(model.predict_proba(sequences, any_length=True)), np.log(alone), atol=1e-4
+    )
 
 
 def test_slopes_are_the_published_ones():
@@ -114,7 +118,7 @@ def test_lora_trains_low_rank_updates_and_saves_them_merged(tmp_path):
     run = files.read_record(layout.search("net", "motif"))["runs"][0]
     rows = [row.split(",") for row in (tmp_path / "motif" / "dev.csv").read_text().split()[1:]]
     model = genotok.load_model(layout.finetuned("net", "motif"))
-    probabilities = model.predict_proba([sequence for sequence, _ in rows])
+    probabilities = model.predict_proba([sequence for sequence, _ in rows], any_length=True)
     loss = -np.log([p[int(label)] for p, (_, label) in zip(probabilities, rows, strict=True)])
     assert loss.mean() == pytest.approx(run["history"][run["best"]]["loss"], abs=1e-5)
 

@@ -89,6 +89,8 @@ def test_pretrains_learns_a_motif_and_is_blind_to_strand(tmp_path, variant):
     assert mcc > 0.8
     assert_ignores_batch_mates(model)
     rng = np.random.default_rng(0)
-    given = [dna(length, rng, "ACGTN") for length in (1, 2, 31, 32, 200)]
+    given = ["C" + dna(length, rng, "ACGTN") for length in (0, 1, 30, 31, 200)]
     other = [sequence[::-1].translate(str.maketrans("ACGT", "TGCA")) for sequence in given]
-    np.testing.assert_allclose(*np.log([model.predict_proba(s) for s in (given, other)]), atol=1e-5)
+    np.testing.assert_allclose(
+        *np.log([model.predict_proba(s, any_length=True) for s in (given, other)]), atol=1e-5
+    )

@@ -76,6 +76,6 @@ def test_filters_keep_their_precision_and_are_not_decayed():
 
 def test_pretrains_and_learns_a_motif(tmp_path):
     entry = {"architecture": "hyenadna", "width": 32, "layers": 2, "context": 66}
-    model, mcc = trained_on_motif(tmp_path, entry, train=2000, epochs=3, learning_rate=3e-3)
+    model, mcc = trained_on_motif(tmp_path, entry, train=2000, epochs=5, learning_rate=3e-3)
     assert mcc > 0.8
     assert_ignores_batch_mates(model)  # two of them need windows

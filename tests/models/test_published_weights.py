@@ -57,7 +57,7 @@ def test_every_layout_is_adopted_cut_down_and_fine_tuned(tmp_path, name):
     first = [t for key, t in published.read_tensors(tmp_path / name).items() if ".1." not in key]
     assert all(any(torch.equal(ours, theirs) for theirs in first) for ours in kept)
     model = genotok.load_model(layout.finetuned("net", "motif"))
-    assert np.isfinite(model.predict_proba(["ACGTNACGTACGTA", "A"])).all()
+    assert np.isfinite(model.predict_proba(["ACGTNACGTACGTA", "A"], any_length=True)).all()
 
 
 @pytest.mark.parametrize("name", ["dnabert_4", "grover", "nt_human_ref", "gpt_neo"])

@@ -23,5 +23,5 @@ def test_a_released_folder_is_adopted_shortened_and_fine_tuned(tmp_path, name):
     model = genotok.load_model(train_study(config).finetuned("m", "motif"))
     assert len(model.model.backbone.layers) == 1
     assert_ignores_batch_mates(model)
-    given, other = model.predict_proba(["GATTACANCC", "GGNTGTAATC"])
+    given, other = model.predict_proba(["GATTACANCC", "GGNTGTAATC"], any_length=True)
     assert np.allclose(given, other, atol=1e-6) == name.startswith("caduceus")

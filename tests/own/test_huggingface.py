@@ -89,7 +89,7 @@ def test_the_example_fetches_one_commit_once_and_trains(server, monkeypatch):  #
     assert json.loads(layout.pretraining("gpt2").read_text())["commit"] == COMMIT
     assert all(MODEL in row["url"] for row in _downloads(plan.jobs["record"].spec).values())
     model = load_model(layout.root / "finetuned" / "gpt2" / "chr20_donors")
-    assert model.predict_proba(["ACGT"]).sum() == pytest.approx(1)
+    assert model.predict_proba(["ACGT"], any_length=True).sum() == pytest.approx(1)
     with pytest.raises(InputError, match=r"404.*Check the name 'no/such'"):
         fetch(example("from_hub", models={"gpt2": {"weights": "hf://no/such"}}))
 

@@ -44,7 +44,7 @@ def test_the_python_example_runs_and_its_model_needs_the_files_named(monkeypatch
     plan = example("from_python")
     folder = run_jobs(plan, *STEPS).root / "finetuned" / "gru_runs" / "chr20_donors"
     assert plan.experiments[0].compare == [("gru_char", "gru_runs")]
-    expected = load_model(folder).predict_proba(["AAACGGTN"])
+    expected = load_model(folder).predict_proba(["AAACGGTN"], any_length=True)
     os.environ[VARIABLE] = ""
     for name in ("gru.py", "runs.py"):  # not even when they lie in the model's own folder
         (folder / name).write_text("raise SystemExit")
@@ -53,7 +53,9 @@ def test_the_python_example_runs_and_its_model_needs_the_files_named(monkeypatch
     with pytest.raises(InputError, match=r"set GENOTOK_CODE=path/to/runs\.py"):
         load_tokenizer(folder)
     exec(blocks("python")[0], names := {})
-    np.testing.assert_array_equal(names["model"].predict_proba(["AAACGGTN"]), expected)
+    np.testing.assert_array_equal(
+        names["model"].predict_proba(["AAACGGTN"], any_length=True), expected
+    )
     tokenizer = names["model"].tokenizer
     pieces = [tokenizer.vocabulary[at] for at in tokenizer.encode(["AAAAAAACGGN"])[0]]
     assert pieces == ["AAAAAA", "A", "C", "GG", "[UNK]"]

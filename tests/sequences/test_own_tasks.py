@@ -12,7 +12,7 @@ from genotok import files
 from genotok.errors import InputError
 from genotok.sequences.alphabet import to_strings
 from genotok.sequences.genome import pack_fasta
-from genotok.sequences.holdout import held_rows, loci
+from genotok.sequences.holdout import held_rows
 from genotok.sequences.sources import file, folder
 from genotok.sequences.tasks import hold_out, load_task, subsample, write_task
 
@@ -88,6 +88,10 @@ def test_a_folder_may_mix_formats_and_name_its_columns(tmp_path, genome):
     assert named.checked_classes() == ["x", "y", "z"]
 
 
+BY_SPECIES = "".join(
+    f">s{at}{{0}}{['pos', 'neg'][at % 2]} {['Homo sapiens', 'Mus musculus'][at // 3]}\nACGT\n"
+    for at in range(6)
+)
 MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
 
 
@@ -100,6 +104,19 @@ MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
         ("t.bed", "1 9 9 a\n", {}, "line 1: the interval is empty"),
         ("t.bed", "1 0 9 a 0 F\n", {}, "line 1: the strand in column 6 is 'F'"),
         ("t.bed", "1 0 9 .\n", {}, "line 1: the label is missing"),
+        ("t.bed", "1 0 9 +\n1 9 19 -\n", {}, "column 4 holds only '.' and '-'.*label_column"),
+        ("t.bed", "1 0 9 a\n2 0 9 b\n1 0 9 b\n", {}, "line 3: this interval has two labels"),
+        ("t.bed", "1 0 9 train 1\n2 0 9 test 0\n", {}, "labels are the names of splits"),
+        ("t.csv", f"seq,label\n{'AC' * 15},a\n{'AC' * 15},b\n", {}, "line 3.* has two labels"),
+        ("t.csv", "seq,label\nACGT,1\nNA,0\n", {}, "line 3.*missing value"),
+        ("t.csv", "seq,label\nACGT,1\nnan,0\n", {}, "line 3.*missing value"),
+        ("t.fa", ">a 1\nACGT\n>b 0\nNaN\n", {}, "line 3.*missing value"),
+        ("t.csv", "seq,label\nACGT,0;1;0\nCC,1;0;0\n", {}, "line 2: '0;1;0'.*several labels"),
+        ("t.csv", 'seq,label\nACGT,"[0, 1]"\nCC,"[1, 1]"\n', {}, "several labels"),
+        ("t.csv", "seq,label\nAC,010\nCC,110\nCG,001\n", {}, "several labels"),
+        ("t.csv", "seq,label\nAC,a\nCC,b\nCG,a|b\n", {}, "line 4.*several labels"),
+        ("t.fa", BY_SPECIES.format("|"), {}, "line 1: the label could be 'pos' or 'Homo sapiens'"),
+        ("t.fa", BY_SPECIES.format(" "), {}, "line 1: the label could be 'pos' or 'pos Homo"),
         ("t.bed", "1 0 9 a\n", {"genome": None}, "need the task's `genome`"),
         ("t.fa", ">a 1\nAC\n>a 0\nGT\n", {}, "line 3: the name 'a' is already used on line 1"),
         ("t.fa", ">a 1\nAC\n>b\nGT\n", {}, "line 3: the label is missing"),
@@ -109,7 +126,7 @@ MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
         ("t.csv", MEASURED + "AC,NA\n", {"regression": True}, "line 32: the label 'NA' is not a"),
         ("t.csv", "seq;label\nAC;1,5\n", {"regression": True}, "line 2.*decimals with a point"),
         ("t.csv", "seq,label\nAC,1\nCA,1.0\n", {"regression": True}, "one value only"),
-        ("t.csv", "seq,label\nAC,1\nCA,0\n", {}, "too few distinct sequences in each class"),
+        ("t.csv", "seq,label\nAC,1\nCA,0\n", {}, "too few distinct sequences with each label"),
         ("t.csv", "seq,label\nAC,1\n", {"group_column": "gene"}, "line 1.*no column 'gene'"),
         ("t.csv", "seq,label,split\nAC,1,train\nCA,0,tset\n", {}, "line 3.*nearest.*'test'"),
         ("t.csv", "seq,label,split\nAC,1,train\nCA,0,\n", {}, "line 3: the split is empty"),
@@ -176,20 +193,25 @@ def test_on_one_chromosome_overlapping_intervals_stay_together(tmp_path, genome)
     assert len(subsample(task, 10).splits["train"].labels) == 10
 
 
-@given(st.lists(st.tuples(st.sampled_from("xy"), st.integers(0, 40), st.integers(1, 6),
-                          st.integers(1, 30)), min_size=1, max_size=12))  # fmt: skip
-def test_loci_are_the_chains_of_overlaps_and_copies(rows):
-    places = [(name, start, start + size) for name, start, size, _ in rows]
-    names = np.array(loci(places, ["A" * row[3] for row in rows]))
-    linked = np.array([
-        [a[3] == b[3] or (a[0] == b[0] and -a[2] < a[1] - b[1] < b[2]) for b in rows] for a in rows
-    ])  # fmt: skip
-    np.testing.assert_array_equal(names[:, None] == names, np.linalg.matrix_power(linked, 12))
-
-
 @given(st.lists(st.tuples(st.integers(0, 15), st.integers(0, 2)), min_size=1), st.integers(0, 99))
 def test_held_rows_are_whole_groups_whatever_the_order_and_never_all(rows, seed):
     groups, labels = np.array(rows).T
     held = held_rows(groups, labels, 0.3, seed)
     assert not {*groups[held]} & {*groups[~held]} and not held.all()
     np.testing.assert_array_equal(held_rows(groups[::-1], labels[::-1], 0.3, seed), held[::-1])
+
+
+@pytest.mark.parametrize(
+    ("row", "options"),
+    [
+        ("{y}\t{s}", {}),
+        ("{s}\t{y}", {"label_column": "column5"}),
+        ("{s}\t{y}", {"regression": True}),
+    ],
+)
+def test_a_strand_in_the_fourth_or_fifth_column_is_heeded(tmp_path, genome, row, options):
+    ends = (row.format(y=at % 2, s="+-"[at % 3 > 0]) for at in range(20))
+    text = "".join(f"1\t{at * 30}\t{at * 30 + 20}\t{end}\n" for at, end in enumerate(ends))
+    task = read(tmp_path, "t.bed", text, genome=genome, **options)
+    found = {s for split in task.splits.values() for s in split.sequences}
+    assert {CHROMOSOMES["1"][:20], other_strand(CHROMOSOMES["1"][30:50])} <= found

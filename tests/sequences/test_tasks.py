@@ -61,7 +61,7 @@ def test_bad_tasks_name_file_line_and_cause(tmp_path, text, message):
 @given(st.integers(0, 99), st.integers(2, 5))
 def test_hold_out_keeps_classes_on_both_sides_and_copies_on_one(seed, classes):
     rng = np.random.default_rng(seed)
-    distinct = ["".join("ACGT"[n >> shift & 3] for shift in (0, 2, 4)) for n in range(60)]
+    distinct = ["AAAA" + "".join("ACGT"[n >> shift & 3] for shift in (0, 2, 4)) for n in range(60)]
     picks = np.r_[np.arange(60), rng.integers(60, size=40)]
     examples = Examples(to_bases([distinct[n] for n in picks]), picks % classes, [""] * classes)
     train, held = hold_out(examples, 0.1, seed)

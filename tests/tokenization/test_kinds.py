@@ -1,3 +1,5 @@
+import multiprocessing
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -84,3 +86,21 @@ def test_bad_input(saved):
         saved[0].encode(["A" * 600_000, "ACGT", "ACE"])
     with pytest.raises(TypeError, match="not one string"):
         saved[0].encode("ACGT")
+
+
+@given(sequences=SEQUENCES)
+def test_in_transformers_the_sequence_alone_gives_the_right_ids_or_fails(saved, sequences):
+    ours, theirs = saved
+    for sequence, ids in zip(sequences, ours.encode(sequences), strict=True):
+        if ours.kind == "hybrid":
+            with pytest.raises(BaseException, match="index out of bounds"):
+                theirs(sequence)
+        else:
+            assert theirs(sequence, add_special_tokens=False)["input_ids"] == ids.tolist()
+
+
+def test_a_tokenizer_works_in_other_processes(saved):
+    ours, sequence = saved[0], dna(400_000, np.random.default_rng(0))
+    expected = ours.encode(batch := [sequence] * 3)
+    with multiprocessing.get_context("spawn" if ours.kind == "bpe" else "fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply(ours.encode, [batch]), expected)

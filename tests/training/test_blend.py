@@ -91,7 +91,7 @@ def test_it_learns_strands_places_and_levels_and_reloads_to_the_same_answers(tmp
     alone = [model.predict([sequence])[0] for sequence in sequences]
     wanted = saved["predicted"][:5]
     assert alone == (pytest.approx([*wanted], rel=1e-5) if regression else [*wanted.astype(str)])
-    assert len(model.predict(["A", "N" * 500])) == 2
+    assert len(model.predict(["A", "N" * 500 + "A"], any_length=True)) == 2
 
 
 def test_it_is_refused_with_any_tokenizer_but_characters():

@@ -206,7 +206,9 @@ def published(tmp_path, monkeypatch):
 def test_cutting_to_the_length_of_the_task_is_counted_and_saved(published):
     done = published({"max_tokens": "task", "pool_padding": "left"})
     assert done.search["runs"][0]["cut"] == (done.test.str.len() > 30).sum() > 0
-    whole, cut = (done.model.predict_proba(list(s)) for s in (done.test, done.test.str[:30]))
+    whole, cut = (
+        done.model.predict_proba(list(s), any_length=True) for s in (done.test, done.test.str[:30])
+    )
     np.testing.assert_allclose(whole, cut, atol=1e-6)
 
 
@@ -216,7 +218,9 @@ def test_flip_every_split(published, flips):
     saved = done.saved[done.saved["seed"] == done.search["kept_seed"]]["p(1)"]
     other = done.test.str[::-1].str.translate(str.maketrans("ACGT", "TGCA"))
     as_given, flipped = (
-        np.isclose(done.model.predict_proba(list(s))[:, 1], saved, atol=1e-6, rtol=0)
+        np.isclose(
+            done.model.predict_proba(list(s), any_length=True)[:, 1], saved, atol=1e-6, rtol=0
+        )
         for s in (done.test, other)
     )
     assert (as_given | flipped).all()

@@ -72,7 +72,7 @@ def test_equals_the_chain_rule_on_counted_strings(layout, model, order):
         load_model(layout.finetuned(model, "next")),
         ["C", "GATTACA", "ACGNT", "ACN"],
     )
-    chances = predictor.predict_proba(sequences)
+    chances = predictor.predict_proba(sequences, any_length=True)
     assert chances.sum(1) == pytest.approx(1)
     for row, sequence in zip(chances, sequences, strict=True):
         for kmer in ("AAA", "CAC", "TGC"):

@@ -79,7 +79,9 @@ def test_learns_a_motif_and_scores_a_sorted_file_as_scikit_learn_does(tmp_path):
         assert row.mcc > 0.8
         model = genotok.load_model(layout.finetuned(row.model, "motif"))
         assert model.predict(sequences) == saved["predicted"].astype(str).tolist()
-        np.testing.assert_allclose(model.predict_proba(sequences)[:, 1], saved["p(1)"], atol=1e-6)
+        np.testing.assert_allclose(
+            model.predict_proba(sequences, any_length=True)[:, 1], saved["p(1)"], atol=1e-6
+        )
 
 
 def test_a_sequence_scores_the_same_alone_as_with_longer_ones(tmp_path):
@@ -88,8 +90,12 @@ def test_a_sequence_scores_the_same_alone_as_with_longer_ones(tmp_path):
     sequences = [dna(length, rng) for length in (300, 1, 9, 40, 77)]
     for name in "ab":
         model = genotok.load_model(layout.finetuned(name, "motif"))
-        alone = np.concatenate([model.predict_proba([sequence]) for sequence in sequences])
-        np.testing.assert_allclose(model.predict_proba(sequences), alone, atol=1e-6)
+        alone = np.concatenate(
+            [model.predict_proba([sequence], any_length=True) for sequence in sequences]
+        )
+        np.testing.assert_allclose(
+            model.predict_proba(sequences, any_length=True), alone, atol=1e-6
+        )
 
 
 def test_divergence_loses_a_search_and_otherwise_fails_the_job(tmp_path):
@@ -127,7 +133,9 @@ def test_weights_trained_again_are_published_with_their_own_predictions(tmp_path
     monkeypatch.setattr(loop, "learning_rate", lambda *_: 3e-2)
     layout = train_study(config)
     model = genotok.load_model(layout.finetuned("a_scratch", "motif"))
-    fresh = model.predict_proba(pd.read_csv(tmp_path / "motif/test.csv")["sequence"])[:, 1]
+    fresh = model.predict_proba(
+        pd.read_csv(tmp_path / "motif/test.csv")["sequence"], any_length=True
+    )[:, 1]
     saved = pd.read_parquet(layout.predictions("a_scratch", "motif"))
     np.testing.assert_allclose(fresh, saved["p(1)"], atol=1e-6)
 

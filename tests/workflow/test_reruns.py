@@ -116,9 +116,10 @@ def test_a_new_model_trains_that_model_alone(folder, config):
     assert dry_run(folder, merged(config, more)) == {*new, *SUMMARY}
 
 
-def test_a_stricter_audit_retrains_nothing(folder, config):
-    config = merged(config, {"leakage": {"identity": 0.95}})
-    assert dry_run(folder, config) == {"audit", "report", "record"}
+def test_a_stricter_audit_retrains_nothing_where_the_splits_are_given(folder, config):
+    before = trained(folder)
+    assert "audit" in finish(folder, merged(config, {"leakage": {"identity": 0.95}}))
+    assert trained(folder) == before
 
 
 def test_a_new_label_retrains_nothing(folder, config):

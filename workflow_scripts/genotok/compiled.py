@@ -43,7 +43,7 @@ def _cache_folder(source: Path) -> str:
     return scratch
 
 
-def _locked(method: Callable[..., Any], lock: FileLock) -> Callable[..., Any]:
+def _locked(method: Callable[..., Any], lock: Path) -> Callable[..., Any]:
     """numba numbers a function's files by reading its index and writing it back.
 
     Two jobs that did so at once could file one's code under the other's argument types. The cache
@@ -51,7 +51,7 @@ def _locked(method: Callable[..., Any], lock: FileLock) -> Callable[..., Any]:
     """
 
     def call(*arguments: Any) -> Any:
-        with suppress(OSError), lock:
+        with suppress(OSError), FileLock(lock, LOCK_SECONDS):  # anew: it cannot cross a fork
             return method(*arguments)
         return None
 
@@ -71,7 +71,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
         finally:
             numba.config.CACHE_DIR = elsewhere
-        store, lock = compiled._cache, FileLock(Path(folder, "lock"), LOCK_SECONDS)
+        store, lock = compiled._cache, Path(folder, "lock")
         store.load_overload = _locked(store.load_overload, lock)
         store.save_overload = _locked(store.save_overload, lock)
         return compiled

@@ -32,8 +32,8 @@ class Paper:
         self.tasks = self.table("tasks").set_index("task")
         self.models = self.table("models").set_index("model")
         self._examples = results.scores.groupby("task")["examples"].min()
-        self._means = results.mean_scores()
         self._tests: dict[tuple[str, str], tuple[pd.DataFrame, pd.DataFrame]] = {}
+        self._means: dict[str, pd.DataFrame] = {}
         self._checked: set[str] = set()
 
     def table(self, name: str) -> pd.DataFrame:
@@ -94,8 +94,10 @@ class Paper:
         member = self.tasks[["category", "benchmark"]].eq(group).any(axis=1) | (group == "overall")
         return list(self.tasks.index[member]) or [group]
 
-    def mean(self, model: str, tasks: list[str]) -> float:
-        return float(self._means.loc[tasks, model].mean())
+    def mean(self, model: str, tasks: list[str], column: str = "score") -> float:
+        if column not in self._means:
+            self._means[column] = self.results.mean_scores(column)
+        return float(self._means[column].loc[tasks, model].mean())
 
     def test(self, a: str, b: str, tasks: list[str]) -> Any:
         """The paired test of Lindsey et al. on one task, or pooled over a category's."""
@@ -123,7 +125,7 @@ def _ours(paper: Paper, row: Any, seeds: int) -> float:
         paper.require([row.model], "overall", seeds)  # the CNN's size depends on the task
         return max(paper.results.parameters(row.model))
     if row.quantity in ("mcc", "accuracy"):
-        return paper.mean(row.model, paper.require([row.model], row.group, seeds))
+        return paper.mean(row.model, paper.require([row.model], row.group, seeds), row.quantity)
     by_task = row.source == "Table 3"
     test = paper.test(*MAMBAS, paper.require(MAMBAS, "task:" * by_task + row.group, seeds))
     if row.quantity != "mean_diff" and math.isnan(test.p):

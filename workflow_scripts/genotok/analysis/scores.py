@@ -13,7 +13,8 @@ from genotok.sequences.tables import finite_number, read_rows
 from genotok.settings.specs import ScoreJob, checkpoint_of
 
 _TEXT_COLUMNS = ["model", "task", "category", "benchmark", "protocol", "metric"]
-_FORMULA = r"^(?=[=@\t\r]|[+-](?![\d.]+$))"
+# Signs alone, as in the classes + and -/-, are no formula, and nor is a number.
+_FORMULA = r"^(?=[\t\r]|[=@+-].*\w)(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$)"
 
 
 def class_scores(run: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from genotok.destinations import claim_folder
 from genotok.errors import InputError
 
 
@@ -18,6 +19,7 @@ def compare(
     from genotok.analysis.paired_words import task_sentences
     from genotok.analysis.scores import read_user_scores, write_table
 
+    claim_folder(out, [metrics], r"by_(task|category)\.tsv")
     scores = read_user_scores(metrics)
     try:
         differences = paired.differences(scores, [models])

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from genotok.destinations import claim_folder
 from genotok.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ Model = Annotated[Path, typer.Option(help="A folder under finetuned/ in a study'
 AnyModel = Annotated[Path, typer.Option(help="A folder under pretrained/ or finetuned/.")]
 Input = Annotated[Path, typer.Option("--input", help="FASTA, or a table with a sequence column.")]
 Column = Annotated[str | None, typer.Option(help="The table's column of sequences.")]
+AnyLength = Annotated[
+    bool, typer.Option("--any-length", help="Also take lengths far from those in training.")
+]
 
 
 def predict(
@@ -23,6 +27,7 @@ def predict(
     source: Input,
     out: Annotated[Path, typer.Option(help="A .tsv, .csv or .parquet file.")],
     column: Column = None,
+    any_length: AnyLength = False,
 ) -> None:
     """Predict a label for each sequence."""
     from genotok.inference.output import write_stream
@@ -30,7 +35,7 @@ def predict(
 
     if out.suffix == ".npy":
         raise InputError("an array cannot hold labels; ask for .tsv, .csv or .parquet", out)
-    write_stream(predict(model, source, column), out, source)
+    write_stream(predict(model, source, column, any_length), out, source, model)
 
 
 def embed(
@@ -43,7 +48,7 @@ def embed(
     from genotok.inference.embed import embed
     from genotok.inference.output import write_stream
 
-    write_stream(embed(model, source, column), out, source)
+    write_stream(embed(model, source, column), out, source, model)
 
 
 def explain(
@@ -53,6 +58,7 @@ def explain(
     column: Column = None,
     label: Annotated[str | None, typer.Option(help="The class; by default the predicted.")] = None,
     figures: Annotated[int, typer.Option(min=0, help="Draw the first so many sequences.")] = 20,
+    any_length: AnyLength = False,
 ) -> None:
     """Change each base in turn, and show how much the prediction rests on it."""
     from genotok import files
@@ -61,15 +67,22 @@ def explain(
     from genotok.inference.explain import explain
     from genotok.inference.output import write_stream
 
+    earlier = {*claim_folder(out, [source, model], r"effects\.tsv|\d+_.*\.png")} - {
+        out / "effects.tsv"
+    }
+
     def drawn() -> Iterator["pd.DataFrame"]:
-        for number, table in enumerate(explain(model, source, column, label), start=1):
+        for number, table in enumerate(explain(model, source, column, label, any_length), start=1):
             if number <= figures:
                 name = re.sub(r"[^\w.-]+", "_", table["name"].iloc[0])[:60]
-                with styled(), files.whole(out / f"{number}_{name}.png") as draft:
+                with styled(), files.whole(path := out / f"{number}_{name}.png") as draft:
                     draw_explanation(table).savefig(draft, dpi=200)
+                earlier.discard(path)
             yield table
 
-    write_stream(drawn(), out / "effects.tsv", source)
+    write_stream(drawn(), out / "effects.tsv")
+    for figure in earlier:  # of other sequences
+        figure.unlink()
 
 
 def export(

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from genotok.destinations import refuse_overlap
 from genotok.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def inspect(
     from genotok.tokenization import inspection
     from genotok.tokenization.base import Corpus
 
+    if out:
+        refuse_overlap(out, [fasta, *(Path(name.rpartition(":")[2]) for name in tokenizers or [])])
     with tempfile.TemporaryDirectory(prefix="genotok-") as scratch:
         assembly = pack_fasta(fasta, Path(scratch, "bases.bin"), most_bases=MOST_READ)
         windows = intervals.tile(assembly.runs, window)

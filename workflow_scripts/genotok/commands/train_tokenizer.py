@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from genotok.destinations import claim_folder
 from genotok.errors import InputError
 from genotok.progress import log
 
@@ -32,7 +33,7 @@ def train_tokenizer(
     sample_bases: Annotated[int | None, typer.Option(help="The most bases to learn from.")] = None,
 ) -> None:
     """Make a tokenizer that both genotok and transformers load."""
-    from genotok.files import write_record
+    from genotok.files import read_record, write_record
     from genotok.sequences.genome import pack_fasta
     from genotok.sequences.genome_weights import weigh_records
     from genotok.settings import kinds
@@ -50,8 +51,12 @@ def train_tokenizer(
         "sample_bases": sample_bases,
     }
     options = found.options({name: value for name, value in given.items() if value is not None})
-    if (out / "model.json").exists():
-        raise InputError("holds a model, which a new tokenizer would ruin", out)
+    inputs = [*(fasta or []), *map(Path, [motifs] if motifs else [])]
+    if claim_folder(out, inputs, r"(tokenizer|tokenizer_config|sample)\.json"):
+        try:
+            read_record(out / "tokenizer_config.json")
+        except InputError:
+            raise InputError("holds a tokenizer that genotok did not make", out) from None
     with tempfile.TemporaryDirectory(prefix="genotok-") as scratch:
         if found.declaration.get("learns"):
             if not fasta:

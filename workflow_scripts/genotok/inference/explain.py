@@ -1,6 +1,7 @@
 """What a prediction rests on: change each base in turn and see how the output moves."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,11 @@ def _explain_one(predictor: Predictor, sequence: Ragged, label: str | None) -> p
 
 
 def explain(
-    model: Model, source: Source, column: str | None = None, label: str | None = None
+    model: Model,
+    source: Source,
+    column: str | None = None,
+    label: str | None = None,
+    any_length: bool = False,
 ) -> Iterator[pd.DataFrame]:
     """A table for each sequence, with a row for each base.
 
@@ -76,7 +81,8 @@ def explain(
         raise InputError(f"a regression model has no classes, so it cannot explain {label!r}")
     if label is not None and label not in predictor.classes:
         raise InputError(unknown("class", label, predictor.classes))
-    for batch in read_batches(source, column, LONGEST):
+    fault_of = partial(predictor.fault_of, any_length=any_length)
+    for batch in read_batches(source, column, LONGEST, fault_of):
         for row, name in enumerate(batch.names):
             table = _explain_one(predictor, batch.bases.part(row, row + 1), label)
             table.insert(0, "name", name)

@@ -19,12 +19,11 @@ from genotok.inference.pretrained import load_pretrained
 from genotok.models import checkpoints
 from genotok.models.architectures import bert, mamba
 from genotok.models.backbone import Backbone
+from genotok.models.offline import offline
 from genotok.models.published import Tensors
 from genotok.progress import log
 from genotok.tokenization.base import Tokenizer
 from genotok.tokenization.kinds.hybrid import HybridTokenizer
-from genotok.tokenization.kinds.kmer import KmerTokenizer
-from genotok.tokenization.kinds.published import Renumbered
 from genotok.tokenization.pieces import PieceTokenizer
 from genotok.tokenization.store import write_tokenizer
 from genotok.training.finetune import restore
@@ -105,12 +104,6 @@ def _fold_in(units: Units, head: nn.Module) -> None:
     last.bias.mul_(units.deviation).add_(units.mean)
 
 
-def _overlapping_k(tokenizer: Tokenizer) -> int | None:
-    """The length of its overlapping k-mers, if it has any: transformers cannot cut those."""
-    ours = tokenizer.ours if isinstance(tokenizer, Renumbered) else tokenizer
-    return ours.k if isinstance(ours, KmerTokenizer | HybridTokenizer) else None
-
-
 def _load(folder: Path) -> tuple[Backbone, nn.Module | None, Tokenizer, Framing, dict[str, Any]]:
     record = files.read_record(folder / "model.json")
     if record["architecture"] not in ("mamba", "bert"):
@@ -129,6 +122,7 @@ def _load(folder: Path) -> tuple[Backbone, nn.Module | None, Tokenizer, Framing,
     return backbone, None, tokenizer, framing, record
 
 
+@offline()
 def export(model: Path | str, out: Path | str) -> None:
     """Write a pretrained or fine-tuned model's folder to `out`, with a model card."""
     out = Path(out)
@@ -154,7 +148,8 @@ def export(model: Path | str, out: Path | str) -> None:
         write_tokenizer(tokenizer, draft, closing=framing.closing)
         if extra:
             save_file(
-                {name: t.contiguous() for name, t in extra.items()}, draft / "head.safetensors"
+                {name: t.clone().contiguous() for name, t in extra.items()},
+                draft / "head.safetensors",
             )
         difference = _difference(draft, type(converted), backbone, head, tokenizer.vocab_size)
         scale = max(1, sum(map(abs, record.get("units", {}).values())))
@@ -167,7 +162,7 @@ def export(model: Path | str, out: Path | str) -> None:
             loader=type(converted).__name__,
             tuned=head is not None,
             tokenizer=tokenizer,
-            k=_overlapping_k(tokenizer),
+            k=tokenizer.k if isinstance(tokenizer, HybridTokenizer) else None,
             cut=tokenizer.cut if isinstance(tokenizer, PieceTokenizer) else None,
             cuts_ends=framing.cuts,
             limit=framing.limit,

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from genotok import files
 from genotok.analysis.scores import as_spreadsheet_text
+from genotok.destinations import refuse_overlap
 from genotok.errors import InputError
 
 SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
@@ -50,10 +51,9 @@ _WRITERS = dict.fromkeys(SEPARATORS, _write_text) | {
 }
 
 
-def write_stream(tables: Iterator[pd.DataFrame], path: Path, source: Path) -> None:
+def write_stream(tables: Iterator[pd.DataFrame], path: Path, *inputs: Path) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"the output's name must end in one of {', '.join(_WRITERS)}", path)
-    if path.exists() and source.exists() and path.samefile(source):
-        raise InputError("the output would overwrite the input", path)
+    refuse_overlap(path, inputs)
     with files.whole(path) as draft:
         _WRITERS[path.suffix.lower()](tables, draft)

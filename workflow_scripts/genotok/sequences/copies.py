@@ -1,11 +1,13 @@
 """Which sequences are copies of others, or lie in a genome. docs/leakage.md defines the kinds."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from genotok.sequences import intervals
 from genotok.sequences.genome import Genome
+from genotok.sequences.groups import joined
 from genotok.sequences.ragged import Ragged
 from genotok.sequences.seed_search import Seeds, Text, both_strands, search
 from genotok.settings.leakage import KINDS
@@ -30,13 +32,25 @@ def _short_seeds(text: Text) -> Seeds:
     return Seeds(min(max(length, _SHORTEST_SEED), _LONGEST_SEED), per_window=24, tries=16)
 
 
-def verbatim(strands: Ragged, asked: np.ndarray, windows: np.ndarray, text: Text) -> np.ndarray:
-    """For each query that is asked about, a run that holds a window of it with no edit, or -1."""
+def _edits(windows: np.ndarray, rule: Leakage) -> np.ndarray:
+    return ((1 - rule.identity) * windows + _ROUNDING).astype(np.int64)
+
+
+def _by_query(matches: np.ndarray, queries: int) -> np.ndarray:
+    found = np.full(queries, -1)
+    found[matches[:, 0]] = matches[:, 1]
+    return found
+
+
+def verbatim(
+    strands: Ragged, asked: np.ndarray, windows: np.ndarray, text: Text, *clusters: np.ndarray
+) -> np.ndarray:
+    """The matches of a window with no edit."""
     no_edits, short = np.zeros_like(windows), windows < _VERBATIM.length
-    return np.maximum(
-        search(strands, asked & ~short, windows, no_edits, text, _VERBATIM),
-        search(strands, asked & short, windows, no_edits, text, _short_seeds(text)),
-    )
+    return np.r_[
+        search(strands, asked & ~short, windows, no_edits, text, _VERBATIM, *clusters),
+        search(strands, asked & short, windows, no_edits, text, _short_seeds(text), *clusters),
+    ]
 
 
 def find_copies(queries: Ragged, others: Ragged, rule: Leakage) -> tuple[np.ndarray, np.ndarray]:
@@ -53,9 +67,10 @@ def find_copies(queries: Ragged, others: Ragged, rule: Leakage) -> tuple[np.ndar
     note(EXACT, whole[: len(queries)])
     note(REVERSE_COMPLEMENT, whole[len(queries) :])
     windows = windows_of(queries.lengths, rule)
-    note(SHIFTED, verbatim(strands, rows < 0, windows, text))
-    edits = ((1 - rule.identity) * windows + _ROUNDING).astype(np.int64)
-    note(NEAR, search(strands, (rows < 0) & (edits > 0), windows, edits, text, _short_seeds(text)))
+    note(SHIFTED, _by_query(verbatim(strands, rows < 0, windows, text), len(rows)))
+    edits = _edits(windows, rule)
+    near = search(strands, (rows < 0) & (edits > 0), windows, edits, text, _short_seeds(text))
+    note(NEAR, _by_query(near, len(rows)))
     return kinds, rows
 
 
@@ -63,4 +78,18 @@ def in_training_regions(queries: Ragged, genome: Genome, rule: Leakage) -> np.nd
     """Whether a window of each query lies there base for base, on either strand."""
     runs = intervals.intersect(genome.runs, intervals.union(genome.regions["train"]))
     windows, every = windows_of(queries.lengths, rule), np.ones(len(queries), bool)
-    return verbatim(both_strands(queries), every, windows, Text(genome.packed, runs)) >= 0
+    matches = verbatim(both_strands(queries), every, windows, Text(genome.packed, runs))
+    return _by_query(matches, len(queries)) >= 0
+
+
+def linked_by_copies(rows: Ragged, rule: Leakage) -> np.ndarray:
+    """A number for each row, shared by rows that a chain of copies joins."""
+    clusters = np.arange(len(rows))
+    if not len(rows.values):
+        return clusters
+    strands, text, windows = both_strands(rows), Text.of(rows), windows_of(rows.lengths, rule)
+    clusters = joined(len(rows), verbatim(strands, windows > 0, windows, text, clusters))
+    # Where the audit tries a seed in train alone, here it also meets the other splits.
+    edits, seeds = _edits(windows, rule), replace(_short_seeds(text), tries=256)
+    near = search(strands, edits > 0, windows, edits, text, seeds, clusters)
+    return joined(len(rows), clusters[near])[clusters]

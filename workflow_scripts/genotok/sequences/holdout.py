@@ -1,45 +1,16 @@
 """Holding out part of a task's rows, with rows that belong together on one side."""
 
-import hashlib
+from collections.abc import Iterator
 
 import numpy as np
 
-from genotok.sequences.alphabet import TO_CODES
-
-_COMPLEMENT = bytes.maketrans(bytes(range(4)), bytes(reversed(range(4))))
-
-
-def fingerprint(sequence: str) -> str:
-    """The same for copies of a sequence, however they are spelt and on either strand."""
-    codes = sequence.encode().translate(TO_CODES)
-    either = min(codes, codes.translate(_COMPLEMENT)[::-1])
-    return hashlib.blake2b(either, digest_size=8).hexdigest()
+from genotok.errors import InputError
+from genotok.sequences.groups import merged_groups
 
 
-def loci(places: list[tuple[str, int, int]], sequences: list[str]) -> list[str]:
-    """A name for each interval, shared by those that overlap or have the same sequence."""
-    leader = list(range(len(places)))
-
-    def find(row: int) -> int:
-        while leader[row] != row:
-            leader[row] = leader[leader[row]]
-            row = leader[row]
-        return row
-
-    first_copy: dict[str, int] = {}
-    reach, previous = ("", 0), 0
-    for row in sorted(range(len(places)), key=places.__getitem__):
-        chromosome, start, end = places[row]
-        if (chromosome, start) < reach:
-            leader[row] = find(previous)
-        leader[find(row)] = find(first_copy.setdefault(fingerprint(sequences[row]), row))
-        reach, previous = max(reach, (chromosome, end)), row
-    return ["{}:{}".format(*places[find(row)]) for row in range(len(places))]
-
-
-def _nearest(sizes: list[int], share: float) -> list[int]:
+def _nearest(sizes: list[int], wanted: float) -> list[int]:
     """Of two or more groups, some but not all: each in turn, if it brings the total nearer."""
-    missing, taken = share * sum(sizes), []
+    missing, taken = wanted, []
     for at, size in enumerate(sizes):
         if size < 2 * missing:
             taken.append(at)
@@ -59,8 +30,65 @@ def held_rows(groups: np.ndarray, strata: np.ndarray, share: float, seed: int) -
     stratum = strata[first]
     stratum[group[strata != stratum[group]]] = -1
     order = np.random.default_rng(seed).permutation(len(sizes))
-    order = order[np.argsort(stratum[order], kind="stable")]
-    held = np.zeros(len(sizes), bool)
+    # Large groups come last, so that no one family makes up most of what is held out.
+    is_large = sizes > share / 2 * np.bincount(stratum + 1, sizes)[stratum + 1]
+    order = order[np.lexsort((is_large[order], stratum[order]))]
+    held, short = np.zeros(len(sizes), bool), np.zeros(strata.max() + 1)
     for members in np.split(order, np.flatnonzero(np.diff(stratum[order])) + 1):
-        held[members[_nearest(sizes[members].tolist(), share)]] = True
+        total, own = sizes[members].sum(), stratum[members[0]]
+        wanted = share * total
+        if own < 0:  # these come first, and the others make up for what they fall short by
+            held[members[_nearest(sizes[members].tolist(), wanted)]] = True
+            short = np.bincount(strata, (share - held[group]) * (stratum[group] < 0))
+        else:
+            wanted = np.clip(wanted + short[own], wanted, max(wanted, total / 2))
+            held[members[_nearest(sizes[members].tolist(), wanted)]] = True
     return held[group]
+
+
+def _draws(
+    clusters: np.ndarray, groups: np.ndarray | None, strata: np.ndarray, share: float, seed: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Ways to get the rows to train on and those to hold out, the best first."""
+    units = clusters
+    if groups is not None:
+        names = np.unique(groups, return_inverse=True)[1]
+        least = np.full(len(names), len(names))
+        np.minimum.at(least, both := merged_groups(clusters, names), names)
+        units = least[both]
+    if groups is None or np.bincount(units).max() <= max(len(units) / 2, np.bincount(names).max()):
+        # With many classes of one example each, there may be nothing to draw from any class.
+        for each in (strata, np.zeros(len(strata))):
+            held = held_rows(units, each, share, seed)
+            if groups is not None or share / 4 <= held.mean() <= max(0.5, 1.5 * share):
+                yield ~held, held
+    if groups is not None:  # copies tie most groups together, as repeats do chromosomes
+        held = held_rows(groups, strata, share, seed)
+        if 2 * (new := held & ~np.isin(clusters, clusters[~held])).sum() >= held.sum():
+            yield ~held, new
+
+
+def draw(
+    labels: np.ndarray,
+    strata: np.ndarray,
+    clusters: np.ndarray,
+    groups: np.ndarray | None,
+    share: float,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the rows to train on and of about `share` to hold out, with no cluster in both.
+
+    A row is in neither if its group is held out and it has a copy in a group that is not.
+    """
+    for sides in _draws(clusters, groups, strata, share, seed):
+        if all(len(np.unique(labels[side])) > 1 for side in sides):
+            return sides
+    sizes = np.unique(clusters, return_counts=True)[1]
+    units = "distinct sequences" if groups is None else "groups"
+    cause = f"there are too few {units} with each label"
+    if sizes.max() > 1:
+        cause += (
+            f": copies and overlaps must stay together, and they join the {len(clusters):,} rows "
+            f"into {len(sizes):,} clusters, the largest of {sizes.max():,}"
+        )
+    raise InputError(f"no fair split exists, since {cause}")

@@ -17,6 +17,7 @@ _UNMATCHED = N + 1  # what a query's N becomes, so that it equals nothing
 _EDIT_COST, _GIVE_UP = 5, 50  # an extension ends so far below its best score, at 1 for a base
 _LAG = 40  # bases by which a diagonal may trail the best
 _UNREACHED = -(1 << 40)
+_LINKS = 8  # matches after which a seed is dropped, or a family would cost its size squared
 _FLIPPED_AT_ONCE = 1 << 22  # bases
 _SEED = np.dtype(
     [("word", "i8"), ("next", "i4"), ("row", "i4"), ("place", "i4"), ("failures", "i4")]
@@ -125,8 +126,8 @@ def _search(
     codes: np.ndarray, offsets: np.ndarray, windows: np.ndarray, edits: np.ndarray,
     strides: np.ndarray, packed: np.ndarray, runs: np.ndarray, k: int, tries: int, bits: int,
     seeds: np.ndarray, heads: np.ndarray, sieve: np.ndarray,
-    front: np.ndarray, reach: np.ndarray, found: np.ndarray,
-) -> None:  # fmt: skip
+    front: np.ndarray, reach: np.ndarray, found: np.ndarray, clusters: np.ndarray,
+) -> list[tuple[int, int]]:  # fmt: skip
     """Rows 0 to n are the queries and the next n their other strands. Stride 0 skips a query.
 
     `heads` starts a chain of seeds, which count from 1, for each hash. `sieve` has a bit for each
@@ -144,6 +145,7 @@ def _search(
                 seed.word, seed.next, seed.row, seed.place = word, heads[slot >> 4], row, place
                 heads[slot >> 4] = count
                 sieve[slot >> 3] |= 1 << (slot & 7)
+    matches, first_only = [(0, 0)][:0], len(clusters) == 0
     for run in range(len(runs)):
         start, stop, word, known = runs[run, 0], runs[run, 1], 0, 0
         for at in range(start, stop):
@@ -159,20 +161,26 @@ def _search(
                     previous, current = current, seed.next
                     continue
                 query, last = seed.row % len(found), offsets[seed.row] + seed.place
-                if found[query] < 0 and _aligns(
+                done = first_only and found[query] >= 0
+                known_alike = found[query] == run or (
+                    not first_only and clusters[query] == clusters[run]
+                )
+                if not (done or known_alike) and _aligns(
                     codes, last, seed.place + 1 - k, offsets[seed.row + 1] - last - 1,
                     packed, at, at + 1 - k - start, stop - at - 1,
                     k, windows[query], edits[query], front, reach,
                 ):  # fmt: skip
-                    found[query] = run
-                seed.failures += 1
-                if found[query] < 0 and seed.failures < tries:
+                    found[query], known_alike = run, True
+                    matches.append((query, run))
+                seed.failures += tries // _LINKS if known_alike else 1
+                if not (first_only and found[query] >= 0) and seed.failures < tries:
                     previous = current
                 elif previous:
                     seeds[previous].next = seed.next
                 else:
                     heads[slot >> 4] = seed.next
                 current = seed.next
+    return matches
 
 
 def both_strands(queries: Ragged) -> Ragged:
@@ -190,14 +198,16 @@ def search(
     edits: np.ndarray,
     text: Text,
     seeds: Seeds,
+    clusters: np.ndarray | None = None,
 ) -> np.ndarray:
-    """For each query, the first run found to hold `windows` of its bases within `edits`, or -1.
+    """[matches, 2]: a query, and the first run found to hold `windows` of it within `edits`.
 
     `strands` is from `both_strands`. Only the queries that are `asked` about are looked for.
+    With `clusters`, the text is the queries themselves, and each may match many in other clusters.
     """
     found, asked = np.full(len(asked), -1), asked & (windows >= seeds.length)
     if not asked.any():
-        return found
+        return np.empty((0, 2), np.int64)
     strides = np.maximum((windows - seeds.length + 1) // seeds.per_window, 1) * asked
     most = 2 * int(
         ((strands.lengths[: len(asked)][asked] - seeds.length) // strides[asked] + 1).sum()
@@ -206,11 +216,11 @@ def search(
     codes, packed = np.where(strands.values == N, _UNMATCHED, strands.values), text.packed.view()
     packed.flags.writeable = False  # as a mapped genome is, or numba would compile twice
     heads, sieve = np.zeros(1 << (bits - 4), np.int32), np.zeros(1 << (bits - 3), np.uint8)
-    _search(
+    matches = _search(
         codes, strands.offsets, windows, edits, strides,
         packed, np.ascontiguousarray(text.runs), seeds.length, seeds.tries, bits,
         np.zeros(most + 1, _SEED), heads, sieve,
         np.empty(2 * most_edits + 3, np.int64), np.empty((2, most_edits + 1), np.int64),
-        found,
+        found, np.empty(0, np.int64) if clusters is None else clusters,
     )  # fmt: skip
-    return found
+    return np.array(matches, np.int64).reshape(-1, 2)

@@ -11,6 +11,7 @@ import numpy as np
 
 from genotok.compiled import kernel
 from genotok.sequences import intervals
+from genotok.sequences.groups import joined
 from genotok.sequences.ragged import offsets_of
 
 K = 21
@@ -135,21 +136,6 @@ def _partners(
     return partners
 
 
-def _joined(groups: np.ndarray, partners: np.ndarray) -> np.ndarray:
-    parents = groups.tolist()
-
-    def root(at: int) -> int:
-        while parents[at] != at:
-            parents[at] = parents[parents[at]]
-            at = parents[at]
-        return at
-
-    for genome in np.flatnonzero(partners >= 0).tolist():
-        first, second = sorted((root(genome), root(int(partners[genome]))))
-        parents[second] = first
-    return np.array([root(at) for at in range(len(parents))])
-
-
 class _Sketch:
     """The probes of the genomes that are `asked` about, and all the genomes that hold each."""
 
@@ -199,7 +185,7 @@ def find_groups(
     sketch = _Sketch(packed, runs, genomes, np.ones(len(genomes), bool))
     groups = np.arange(len(genomes))
     while ((partners := sketch.partners(groups, identity)) >= 0).any():
-        groups = _joined(groups, partners)
+        groups = joined(len(groups), np.c_[groups, partners][partners >= 0])[groups]
     return np.where(sketch.probe_counts > 0, groups, -1)
 
 

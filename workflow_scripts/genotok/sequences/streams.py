@@ -1,6 +1,6 @@
 """Unlabelled sequences from a FASTA file, a table or a list, in order and in steady memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from os import PathLike
@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from genotok.errors import InputError
-from genotok.sequences.alphabet import SOFT_MASKED, first_non_base, not_a_base, to_bases
+from genotok.sequences.alphabet import SOFT_MASKED, N, to_bases
 from genotok.sequences.fasta import read_fasta
 from genotok.sequences.ragged import Ragged, offsets_of
 from genotok.sequences.tables import read_parquet_rows, read_rows
-from genotok.sequences.tasks import MAX_BASES
+from genotok.sequences.tasks import MAX_BASES, sequence_fault
 from genotok.sequences.text import open_input
 
 Source = str | PathLike[str] | Iterable[str]  # one string is a path
@@ -43,8 +43,8 @@ def _from_table(path: Path, column: str | None) -> Iterator[_Record]:
     read = read_parquet_rows if path.suffix.lower() == ".parquet" else read_rows
     rows = read(path, wanted, {"name": ["name", "id"]})
     for number, (line, row) in enumerate(rows, start=1):
-        if letter := first_non_base(row["sequence"]):
-            raise InputError(not_a_base(letter), path, line)
+        if fault := sequence_fault(row["sequence"]):
+            raise InputError(fault, path, line)
         yield row.get("name") or str(number), to_bases([row["sequence"]]).values, line
 
 
@@ -63,9 +63,15 @@ def _is_fasta(path: Path) -> bool:
 
 
 def read_batches(
-    source: Source, column: str | None = None, longest: int = MAX_BASES
+    source: Source,
+    column: str | None = None,
+    longest: int = MAX_BASES,
+    fault_of: Callable[[int, int], str | None] | None = None,
 ) -> Iterator[NamedBases]:
-    """A table's rows are named by a `name` or `id` column, or else numbered from 1."""
+    """A table's rows are named by a `name` or `id` column, or else numbered from 1.
+
+    `fault_of` may refuse a sequence, given its known bases and its length.
+    """
     path: Path | None = None
     if isinstance(source, str | PathLike):
         path = Path(source)
@@ -82,6 +88,8 @@ def read_batches(
     for name, codes, line in records:
         if len(codes) > longest:
             raise InputError(f"sequence {name} is past the limit of {longest:,} bases", path, line)
+        if fault_of and (fault := fault_of(int(np.count_nonzero(codes != N)), len(codes))):
+            raise InputError(f"sequence {name} {fault}", path, line)
         names.append(name)
         rows.append(codes)
         size, any_read = size + len(codes), True

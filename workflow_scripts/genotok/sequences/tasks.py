@@ -16,12 +16,15 @@ import pyarrow.parquet as pq
 from genotok import files
 from genotok.errors import InputError
 from genotok.sequences.alphabet import N, first_non_base, not_a_base, to_bases, to_strings
-from genotok.sequences.holdout import held_rows
+from genotok.sequences.clusters import Place, find_clusters, fingerprints
+from genotok.sequences.holdout import draw
 from genotok.sequences.ragged import Ragged
+from genotok.settings.schema import Leakage
 
 MAX_BASES = 1_000_000
 MAX_CLASSES = 65_536
 GROUP_BASES = 1 << 24
+PLACE = ("chrom", "start", "end")
 SPLIT_NAMES = {"train": ["train"], "dev": ["dev", "val", "valid", "validation"], "test": ["test"]}
 
 
@@ -31,13 +34,14 @@ class Examples:
     labels: np.ndarray  # places in `classes`; or, if there are none, the numbers to predict
     classes: list[str]
     groups: np.ndarray | None = None  # rows of one group stay on one side of a split
+    clusters: np.ndarray | None = None  # and so do those of one cluster of copies
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: np.ndarray) -> "Examples":
-        groups = None if self.groups is None else self.groups[rows]
-        return Examples(self.bases.take(rows), self.labels[rows], self.classes, groups)
+        kept = (None if each is None else each[rows] for each in (self.groups, self.clusters))
+        return Examples(self.bases.take(rows), self.labels[rows], self.classes, *kept)
 
     @cached_property
     def checksum(self) -> str:
@@ -49,9 +53,11 @@ def too_long(bases: int) -> str:
     return f"a sequence of {bases:,} bases is past the limit of {MAX_BASES:,}"
 
 
-def _fault(sequence: str) -> str | None:
+def sequence_fault(sequence: str) -> str | None:
     if not sequence:
         return "the sequence is empty"
+    if len(sequence) < 4 and sequence.lower() in ("na", "nan"):
+        return f"the sequence is {sequence!r}, which stands for a missing value; remove that row"
     if len(sequence) > MAX_BASES:
         return too_long(len(sequence))
     letter = first_non_base(sequence)
@@ -70,11 +76,36 @@ class RawSplit:
 
     def add(self, sequence: str, label: str, line: int | None = None, within: str = "") -> None:
         """`within` says where the row is, in a source that has no lines."""
-        if fault := _fault(sequence):
+        if fault := sequence_fault(sequence):
             raise InputError(f"{within}: {fault}" if within else fault, self.source, line)
         self.sequences.append(sequence)
         self.labels.append(label)
         self.first_line.setdefault(label, line)
+
+    def fault_at(self, row: int, cause: str) -> InputError:
+        at = int(self.extras["line"][row])
+        if self.first_line[self.labels[row]] is None:  # Parquet has no lines
+            return InputError(f"row {at}: {cause}", self.source)
+        return InputError(cause, self.source, at)
+
+    def strata(self, regression: bool) -> np.ndarray:
+        return np.unique(self.labels, return_inverse=True)[1] * (not regression)
+
+    def add_clusters(self, regression: bool, rule: Leakage) -> None:
+        """Find which rows must stay together, unless that is known."""
+        if "cluster" not in self.extras:
+            columns = (self.extras[key].tolist() for key in PLACE if "end" in self.extras)
+            places: list[Place] = [*zip(*columns, strict=True)]
+            bases, strata = to_bases(self.sequences), self.strata(regression)
+            self.extras["cluster"] = find_clusters(bases, strata, places, rule)
+
+    def drawn(self, regression: bool, share: float, seed: int) -> list[np.ndarray]:
+        """The rows to train on, and those to hold out."""
+        labels, groups = np.array(self.labels), self.extras.get("group")
+        strata = self.strata(regression)
+        groups = None if groups is None else groups.astype(str)
+        sides = draw(labels, strata, self.extras["cluster"], groups, share, seed)
+        return [*map(np.flatnonzero, sides)]
 
     def take(self, rows: np.ndarray) -> "RawSplit":
         return replace(
@@ -149,18 +180,23 @@ def subsample(task: RawTask, count: int) -> RawTask:
     return replace(task, splits=splits, classes=classes)
 
 
-def without_test(task: RawTask, share: float) -> RawTask:
-    """Validation data in the test set's place: the dev split, or else `share` of train."""
+def with_validation(task: RawTask, rule: Leakage, share: float, hide_test: bool) -> RawTask:
+    """Make sure that validation data can be had: the dev split, or else `share` of train.
+
+    With `hide_test`, that takes the test set's place.
+    """
     classes, train = task.checked_classes(), task.splits["train"]
     if "dev" in task.splits:
-        return replace(task, splits=task.splits | {"test": task.splits["dev"]}, classes=classes)
-    examples = _examples(train.sequences, train.labels, classes, train.extras.get("group"))
-    try:
-        held = _held_out(examples, share, seed=0)
-    except InputError as error:
-        raise InputError(str(error), train.source) from None
-    splits = {"train": train.take(np.flatnonzero(~held)), "test": train.take(np.flatnonzero(held))}
-    return replace(task, splits=splits, classes=classes)
+        splits = task.splits | {"test": task.splits["dev"]}
+    else:
+        train.add_clusters(task.regression, rule)
+        try:
+            kept, held = train.drawn(task.regression, share, seed=0)
+        except InputError as error:
+            cause = f"for validation, {error}. Give the task a dev split of your own"
+            raise InputError(cause, train.source) from None
+        splits = {"train": train.take(kept), "test": train.take(held)}
+    return replace(task, splits=splits if hide_test else task.splits, classes=classes)
 
 
 def _write_split(split: RawSplit, path: Path, regression: bool) -> dict[str, Any]:
@@ -187,9 +223,7 @@ def _write_split(split: RawSplit, path: Path, regression: bool) -> dict[str, Any
 
 def write_task(task: RawTask, folder: Path) -> dict[str, dict[str, Any]]:
     """Returns the counts of each split."""
-    classes, train = task.checked_classes(), task.splits["train"]
-    if "dev" not in task.splits and len({*train.extras.get("group", ())}) == 1:
-        raise InputError("holds one group only, so none is left for validation", train.source)
+    classes = task.checked_classes()
     with files.whole_folder(folder) as draft:
         summary = {
             name: _write_split(split, draft / f"{name}.parquet", task.regression)
@@ -200,55 +234,27 @@ def write_task(task: RawTask, folder: Path) -> dict[str, dict[str, Any]]:
     return summary
 
 
-def _examples(sequences: list[str], labels: list[Any], classes: list[str], groups: Any) -> Examples:
-    place = {name: at for at, name in enumerate(classes)}
-    numbers = np.array([place[label] for label in labels] if place else [*map(float, labels)])
-    numbered = None if groups is None else np.unique(groups, return_inverse=True)[1]
-    return Examples(to_bases(sequences), numbers, classes, numbered)
-
-
 def load_task(folder: Path) -> dict[str, Examples]:
     record, splits = files.read_record(folder / "task.json"), {}
+    place = {name: at for at, name in enumerate(record["classes"])}
     for name in record["splits"]:
         rows = pq.ParquetFile(folder / f"{name}.parquet").read().to_pydict()
-        splits[name] = _examples(
-            rows["sequence"], rows["label"], record["classes"], rows.get("group")
-        )
+        labels = np.array([*map(place.get, rows["label"])] if place else rows["label"])
+        kept = (np.array(rows[key]) if key in rows else None for key in ("group", "cluster"))
+        splits[name] = Examples(to_bases(rows["sequence"]), labels, record["classes"], *kept)
     return splits
-
-
-def _held_copies(bases: Ragged, strata: np.ndarray, share: float, seed: int) -> np.ndarray:
-    """About `share` of each stratum's distinct sequences, with all their copies."""
-    first_copy: dict[bytes, int] = {}
-    rows = bases.rows()
-    group = np.array([first_copy.setdefault(row.tobytes(), at) for at, row in enumerate(rows)])
-    leaders = np.random.default_rng(seed).permutation(np.unique(group))
-    leaders = leaders[np.argsort(strata[leaders], kind="stable")]
-    counts = np.bincount(strata[leaders])
-    rank = np.arange(len(leaders)) - np.repeat(np.cumsum(counts) - counts, counts)
-    wanted = np.minimum(np.maximum(np.round(counts * share), 1), counts - 1)
-    return np.isin(group, leaders[rank < np.repeat(wanted, counts)])
-
-
-def _held_out(examples: Examples, share: float, seed: int) -> np.ndarray:
-    """A mask of about `share` of each class.
-
-    Groups, or else copies of a sequence, stay on one side, or validation would reward memorising.
-    """
-    unstratified = np.zeros(len(examples), int)
-    # With many classes of one example each, there may be nothing to draw from any class.
-    for strata in [examples.labels, unstratified] if examples.classes else [unstratified]:
-        if examples.groups is None:
-            held = _held_copies(examples.bases, strata, share, seed)
-        else:
-            held = held_rows(examples.groups, strata, share, seed)
-        if all(len(np.unique(examples.labels[side])) > 1 for side in (held, ~held)):
-            return held
-    cause = "too few distinct training sequences or groups to hold out a validation set"
-    raise InputError(f"{cause}; give the task a dev split")
 
 
 def hold_out(examples: Examples, share: float, seed: int) -> tuple[Examples, Examples]:
     """Those to train on, and those to validate on."""
-    held = _held_out(examples, share, seed)
-    return examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held))
+    labels, clusters = examples.labels, examples.clusters
+    if clusters is None:  # the published protocol sets a given dev split aside
+        clusters = fingerprints(examples.bases)
+    strata = labels if examples.classes else np.zeros(len(labels))
+    try:
+        kept, held = draw(labels, strata, clusters, examples.groups, share, seed)
+    except InputError as error:
+        raise InputError(
+            f"for validation, {error}. Give the task a dev split of your own"
+        ) from None
+    return examples.take(np.flatnonzero(kept)), examples.take(np.flatnonzero(held))

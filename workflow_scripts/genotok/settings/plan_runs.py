@@ -59,7 +59,8 @@ def _task(plan: Planner, name: str) -> Path:
             specs.TaskJob, f"task/{name}", _genome(plan, genome), [task.source.module], files,
             task=name, source=task.source.name, options=options, genome=genome,
             max_examples=plan.config.max_examples,
-            hide_test=plan.config.finetune.validation_share if hidden else None,
+            hide_test=hidden, validation_share=plan.config.finetune.validation_share,
+            leakage=plan.config.leakage,
         )  # fmt: skip
     return plan.layout.task(name)
 

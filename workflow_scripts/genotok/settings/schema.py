@@ -216,6 +216,9 @@ class Leakage(Strict):
     min_bases: int = Field(default=40, ge=16)  # of a match; much less would occur by chance
 
 
+USUAL_RULE = Leakage.model_construct()
+
+
 class Overrides(Strict):
     """Laid over every model's own settings, last of all."""
 

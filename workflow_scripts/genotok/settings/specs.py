@@ -67,7 +67,9 @@ class TaskJob(Job):
     task: str
     source: str
     max_examples: int | None  # in each split, for a rehearsal
-    hide_test: float | None  # if set, validation data is scored: this share of train, if no dev
+    hide_test: bool  # validation data is scored in its place
+    validation_share: float
+    leakage: Leakage
     options: dict[str, Any]
     genome: str | None
 

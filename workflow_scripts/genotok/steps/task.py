@@ -1,7 +1,7 @@
 from genotok.progress import log
 from genotok.sequences.counts import check_counts
 from genotok.sequences.genome import load_genome
-from genotok.sequences.tasks import subsample, without_test, write_task
+from genotok.sequences.tasks import subsample, with_validation, write_task
 from genotok.settings.kinds import kind
 from genotok.settings.specs import TaskJob
 
@@ -13,13 +13,15 @@ def run(job: TaskJob) -> None:
     counts = options.pop("counts", None)
     if job.genome:
         options["genome"] = load_genome(job.layout.genome(job.genome))
-    task = kind("task source", job.source).load().read(**options)
+    source = kind("task source", job.source)
+    if source.declaration.get("draws_splits"):
+        options["rule"] = job.leakage
+    task = source.load().read(**options)
     if counts:
         check_counts(task, job.task, counts)
-    if job.hide_test:
-        task = without_test(task, job.hide_test)
     if job.max_examples:
         task = subsample(task, job.max_examples)
+    task = with_validation(task, job.leakage, job.validation_share, job.hide_test)
     if how := task.facts.get("split"):
         log.info(f"{job.task}: split {how}")
     for name, split in write_task(task, job.layout.task(job.task)).items():

@@ -66,6 +66,9 @@ class Tokenizer(ABC):
     vocabulary: list[str]  # by id
     options: dict[str, Any]  # what `restore` needs beside the saved vocabulary
     usage: str | None = None  # how to call it in transformers, if not with the plain sequence
+    # In transformers, the sequence alone is cut into overlapping k-mers, or else is refused.
+    overlapping_k: int | None = None
+    needs_pair = needs_pieces = False
     # Published vocabularies number these differently, and may lack some.
     unk: int | None = UNK
     cls: int | None = CLS
@@ -80,6 +83,12 @@ class Tokenizer(ABC):
     @abstractmethod
     def description(self) -> dict[str, Any]:
         """The `model` and `pre_tokenizer` of this tokenizer in a `tokenizer.json`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets what a saved folder holds, and builds the rest for itself."""
+        from genotok.tokenization.store import restored
+
+        return restored, (self.kind, self.description(), self.options)
 
     @property
     def vocab_size(self) -> int:

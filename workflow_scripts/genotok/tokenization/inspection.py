@@ -27,9 +27,12 @@ def inspect(tokenizer: Tokenizer, bases: Ragged) -> dict[str, float]:
     after = tokenizer.tokenize(bases.cut(first + 1, lengths - 1))
     shifted = ~np.isin(before, _places(after, after.starts + 1, after.ends + 1, width))
 
-    after = tokenizer.tokenize(reverse_complement(bases))
-    length = lengths[after.ids.row_of_each()]
-    flipped = ~np.isin(before, _places(after, length - after.ends, length - after.starts, width))
+    # Of many lengths, or blocks of k would mirror just when k divides the window.
+    varied = bases.cut(first, lengths - rng.integers(lengths // 2))
+    given, after = map(tokenizer.tokenize, (varied, reverse_complement(varied)))
+    length = varied.lengths[after.ids.row_of_each()]
+    mirrored = _places(after, length - after.ends, length - after.starts, width)
+    flipped = ~np.isin(_places(given, given.starts, given.ends, width), mirrored)
 
     counts, sizes = np.bincount(tokens.ids.values), tokens.ends - tokens.starts
     shares = counts[counts > 0] / counts.sum()

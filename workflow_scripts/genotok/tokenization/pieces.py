@@ -18,6 +18,8 @@ from genotok.tokenization.library import by_id
 class PieceTokenizer(Tokenizer):
     """A piece that is not among `tokens` is unknown. `options` are saved as JSON."""
 
+    needs_pieces = True
+
     def __init__(self, tokens: Iterable[str], **options: Any):
         self.vocabulary, self.options = [*dict.fromkeys([*SPECIAL_TOKENS, *tokens])], options
         self.ids = {token: at for at, token in enumerate(self.vocabulary)}

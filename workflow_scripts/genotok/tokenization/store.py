@@ -8,17 +8,35 @@ from genotok import files
 from genotok.errors import InputError
 from genotok.settings.kinds import kind
 from genotok.settings.own_code import is_own
-from genotok.tokenization.base import Tokenizer
+from genotok.tokenization.base import FIRST_BASE, Tokenizer
 from genotok.tokenization.checks import fingerprint
 
 # What `sequences.alphabet` does to letters, in the terms of `tokenizers`, which cannot upper-case.
-_NORMALIZER = {
-    "type": "Sequence",
-    "normalizers": [
-        {"type": "Replace", "pattern": {"Regex": pattern}, "content": base}
-        for pattern, base in {"a": "A", "c": "C", "g": "G", "[tuU]": "T"}.items()
-    ],
-}
+_CAPITALS = [("a", "A"), ("c", "C"), ("g", "G"), ("[tuU]", "T")]
+_NOT_A_PIECE = "give the pieces that `cut` makes, joined by spaces"
+
+
+def _into_kmers(k: int) -> list[tuple[str, str]]:
+    """Replacements that turn each word into its overlapping k-mers, and leave a k-mer as it is.
+
+    They cannot copy what they match, so each base opens a cell, which gains a letter in each round.
+    """
+    letters = "ACGTN"
+    cells = [(r"[^ACGT\s]", "N"), *((letter, f"{letter};") for letter in letters)]
+    rounds = [
+        (rf";(?=(?:\w+;){{{ahead}}}{letter})", f"{letter};")
+        for ahead in range(k - 1)
+        for letter in letters
+    ]
+    return [*cells, *rounds, (rf"(?<!\w)\w{{0,{k - 1}}};", ""), (";", " ")]
+
+
+def _normalizer(tokenizer: Tokenizer) -> dict[str, Any]:
+    changes = _CAPITALS + (_into_kmers(k) if (k := tokenizer.overlapping_k) else [])
+    if tokenizer.needs_pieces and not any("N" in t for t in tokenizer.vocabulary[FIRST_BASE:]):
+        changes.append((r"(?<!\S)N+(?!\S)", "[UNK]"))
+    steps = [{"type": "Replace", "pattern": {"Regex": a}, "content": b} for a, b in changes]
+    return {"type": "Sequence", "normalizers": steps}
 
 
 def _special_tokens(tokenizer: Tokenizer) -> dict[str, tuple[int, str]]:
@@ -26,8 +44,13 @@ def _special_tokens(tokenizer: Tokenizer) -> dict[str, tuple[int, str]]:
     return {role: (at, tokenizer.vocabulary[at]) for role, at in ids.items() if at is not None}
 
 
-def _template(special: dict[str, tuple[int, str]], closing: bool) -> dict[str, Any]:
-    """[CLS] A [SEP], or [CLS] A [SEP] B [SEP]; the last [SEP] only if `closing`."""
+def _template(
+    special: dict[str, tuple[int, str]], closing: bool, needs_pair: bool
+) -> dict[str, Any]:
+    """[CLS] A [SEP], or [CLS] A [SEP] B [SEP]; the last [SEP] only if `closing`.
+
+    To ask for B where there is only A is the one way to make the library refuse a lone text.
+    """
     last = ["sep"] if closing else []
     used = {role: special[role] for role in ("cls", "sep") if role in special}
 
@@ -42,7 +65,7 @@ def _template(special: dict[str, tuple[int, str]], closing: bool) -> dict[str, A
 
     return {
         "type": "TemplateProcessing",
-        "single": pieces("cls", "A", *last),
+        "single": pieces("cls", "B" if needs_pair else "A", *last),
         "pair": pieces("cls", "A", "sep", "B", *last),
         "special_tokens": {t: {"id": t, "ids": [at], "tokens": [t]} for at, t in used.values()},
     }
@@ -60,11 +83,13 @@ def write_tokenizer(tokenizer: Tokenizer, folder: Path, closing: bool = True) ->
             {"id": at, "content": token, **plain, "special": True}
             for at, token in sorted(set(special.values()))
         ],
-        "normalizer": _NORMALIZER,
-        "post_processor": _template(special, closing),
+        "normalizer": _normalizer(tokenizer),
+        "post_processor": _template(special, closing, tokenizer.needs_pair),
         "decoder": None,
         **tokenizer.description(),
     }
+    if tokenizer.needs_pieces:  # with no unknown token, a sequence that is not cut is an error
+        description["model"] = description["model"] | {"unk_token": _NOT_A_PIECE}
     ours = {"kind": tokenizer.kind, "options": tokenizer.options}
     if is_own(tokenizer.kind):  # its file can be edited after this is saved
         ours["fingerprint"] = fingerprint(tokenizer)
@@ -81,14 +106,20 @@ def tokenizer_checksum(tokenizer: Tokenizer) -> str:
     return files.digest(tokenizer.kind, tokenizer.options, tokenizer.description())
 
 
+def restored(name: str, saved: dict[str, Any], options: dict[str, Any]) -> Tokenizer:
+    tokenizer: Tokenizer = kind("tokenizer kind", name).load().restore(saved, **options)
+    return tokenizer
+
+
 def load_tokenizer(folder: Path | str, *, verify: bool = True) -> Tokenizer:
     """Load a tokenizer that genotok saved, by itself or beside a model."""
     ours = files.read_record(Path(folder, "tokenizer_config.json"))["genotok"]
     saved = files.read_json(path := Path(folder, "tokenizer.json"))
-    tokenizer: Tokenizer = (
-        kind("tokenizer kind", ours["kind"]).load().restore(saved, **ours["options"])
+    tokenizer = restored(ours["kind"], saved, ours["options"])
+    written, said = (
+        each["model"] | {"unk_token": None} for each in (tokenizer.description(), saved)
     )
-    if verify and tokenizer.description()["model"] != saved["model"]:
+    if verify and written != said:
         raise InputError("does not match the tokenizer_config.json beside it", path)
     if verify and is_own(ours["kind"]) and fingerprint(tokenizer) != ours.get("fingerprint"):
         raise InputError(f"{ours['kind']} no longer cuts DNA as it did when this was saved", path)

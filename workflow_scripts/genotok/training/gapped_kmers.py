@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from genotok.sequences.ragged import Ragged
-from genotok.tokenization.kmers import overlapping
+from genotok.sequences.words import overlapping
 
 WORD = 10
 MISMATCH = 0.3

@@ -127,7 +127,7 @@ class Trainee:
             self.state.load(self.resume)
         except FileNotFoundError:
             return
-        except SafetensorError as error:
+        except (SafetensorError, ValueError) as error:
             log.warning(f"Starting this run again, since {self.resume} is damaged: {error}")
         else:
             log.info(f"Resuming at step {self.state.log.step} of {self.objective.steps}")

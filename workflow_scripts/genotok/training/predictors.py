@@ -12,11 +12,13 @@ import numpy as np
 
 from genotok import files
 from genotok.errors import InputError
-from genotok.sequences.alphabet import to_bases
-from genotok.sequences.ragged import Ragged
+from genotok.sequences.alphabet import N, to_bases
+from genotok.sequences.ragged import Ragged, offsets_of
 from genotok.sequences.tasks import Examples
 from genotok.settings.kinds import kind
 from genotok.tokenization.base import Tokenizer
+
+LENGTH_FACTOR = 2  # how far a sequence may be outside the lengths in training
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,14 @@ class Units:
         return values.astype(float) * self.deviation + self.mean
 
 
-def _checked_bases(sequences: Sequence[str]) -> Ragged:
-    if isinstance(sequences, str):
-        raise TypeError("expected a list of sequences, not one string")
-    bases = to_bases(list(sequences))
-    if len(empty := np.flatnonzero(bases.lengths == 0)):
-        raise InputError(f"sequence {empty[0] + 1} is empty")
-    return bases
+def known_bases(bases: Ragged) -> np.ndarray:
+    return np.diff(offsets_of(bases.values != N)[bases.offsets])
 
 
 class Predictor(ABC):
     classes: list[str]  # none in a regression
     tokenizer: Tokenizer | None = None  # a baseline has none
+    lengths: tuple[int, int] | None = None  # in training: the fewest known bases, and the most
 
     @abstractmethod
     def probabilities(self, bases: Ragged) -> np.ndarray:
@@ -66,19 +64,47 @@ class Predictor(ABC):
         """How many of these sequences would be cut short, and how many covered by windows."""
         return {"cut": 0, "windowed": 0}
 
-    def predict_proba(self, sequences: Sequence[str]) -> np.ndarray:
+    def fault_of(self, known: int, length: int, any_length: bool = False) -> str | None:
+        """Why an answer for such a sequence would mean nothing."""
+        if not known:
+            return "holds no A, C, G or T, so there is nothing to predict from; leave it out"
+        if any_length or not self.lengths:
+            return None
+        fewest, most = self.lengths
+        if fewest <= LENGTH_FACTOR * known and length <= LENGTH_FACTOR * most:
+            return None
+        trained = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
+        size = f"{length:,} bases" if length > most else f"{known:,} known bases"
+        return (
+            f"has {size}, and this model was trained on {trained}. Cut windows like those of its "
+            "training data, or pass --any-length (any_length=True) to get an answer all the same"
+        )
+
+    def _checked(self, sequences: Sequence[str], any_length: bool) -> Ragged:
+        if isinstance(sequences, str):
+            raise TypeError("expected a list of sequences, not one string")
+        bases = to_bases(list(sequences))
+        sizes = zip(known_bases(bases).tolist(), bases.lengths.tolist(), strict=True)
+        for number, (known, length) in enumerate(sizes, start=1):
+            if fault := self.fault_of(known, length, any_length) if length else "is empty":
+                raise InputError(f"sequence {number} {fault}")
+        return bases
+
+    def predict_proba(self, sequences: Sequence[str], any_length: bool = False) -> np.ndarray:
         """[sequences, classes], in the order of `classes`."""
         if not self.classes:
             raise InputError("a regression model gives numbers, not probabilities; use predict")
-        bases = _checked_bases(sequences)
+        bases = self._checked(sequences, any_length)
         return self.probabilities(bases) if len(bases) else np.empty((0, len(self.classes)))
 
-    def predict(self, sequences: Sequence[str]) -> list[str] | list[float]:
+    def predict(
+        self, sequences: Sequence[str], any_length: bool = False
+    ) -> list[str] | list[float]:
         """The likeliest class of each sequence, or in a regression its value."""
         if not self.classes:
-            bases = _checked_bases(sequences)
+            bases = self._checked(sequences, any_length)
             return [*map(float, self.values(bases))] if len(bases) else []
-        return [self.classes[at] for at in self.predict_proba(sequences).argmax(1)]
+        return [self.classes[at] for at in self.predict_proba(sequences, any_length).argmax(1)]
 
     __call__ = predict
 
@@ -130,4 +156,13 @@ def load_model(folder: Path | str) -> Predictor:
     if "classes" not in record:
         raise InputError("holds a pretrained model, which has no classes to predict yet", folder)
     predictor: Predictor = learner_module(record["architecture"]).restore(Path(folder))
+    predictor.lengths = record.get("lengths")
     return predictor
+
+
+def save_model(predictor: Predictor, folder: Path, train: Ragged) -> None:
+    predictor.save(folder)
+    lengths = [int(known_bases(train).min()), int(train.lengths.max())]
+    files.write_record(
+        path := folder / "model.json", files.read_record(path) | {"lengths": lengths}
+    )

@@ -56,29 +56,44 @@ class Run:
         with self.locked_if_free(-1):
             yield
 
+    def _record(self, need_model: bool) -> Record | None:
+        """That of the finished run, if it and any model that is needed are as they were written."""
+        if not (path := self.folder / "run.json").exists():
+            return None
+        try:
+            record = files.read_record(path)
+            whole = record.pop("seal") == files.digest(record)
+            model = record.pop("model")
+        except (ValueError, KeyError, TypeError, AttributeError):
+            whole = False
+        if whole and need_model and "diverged" not in record:
+            if not self.model.exists():
+                return None
+            whole = files.checksum(self.model) == model
+        if not whole:
+            log.warning(f"{self.folder} is damaged, so that run is trained again")
+            path.unlink(missing_ok=True)
+        return record if whole else None
+
     def is_done(self, need_model: bool = False) -> bool:
-        path = self.folder / "run.json"
-        if not path.exists():
-            return False
-        return not need_model or self.model.exists() or "diverged" in files.read_record(path)
+        return self._record(need_model) is not None
 
     def ensure(self, train: Callable[[], Record], need_model: bool = False) -> Record:
         """The run's record, after training if need be. Call it with the run locked.
 
         Divergence is a result too: it is recorded, and raised again each time it is asked for.
         """
-        path = self.folder / "run.json"
-        if not self.is_done(need_model):
+        if (record := self._record(need_model)) is None:
             # On a GPU, new weights may differ in their last bits from those that were dropped.
-            for derived in [path, *self.folder.glob("*.parquet")]:
+            for derived in [self.folder / "run.json", *self.folder.glob("*.parquet")]:
                 derived.unlink(missing_ok=True)
             try:
                 record = train()
             except DivergedError as error:
                 record = {"diverged": str(error)}
-            files.write_record(path, record)
+            saved = record | {"model": self.model.exists() and files.checksum(self.model)}
+            files.write_record(self.folder / "run.json", saved | {"seal": files.digest(saved)})
         self.resume.unlink(missing_ok=True)
-        record = files.read_record(path)
         if "diverged" in record:
             raise DivergedError(record["diverged"])
         return record

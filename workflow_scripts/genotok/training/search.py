@@ -29,6 +29,7 @@ from genotok.training.predictors import (
     Learner,
     learner_module,
     load_model,
+    save_model,
 )
 from genotok.training.runs import Record, Run
 
@@ -82,7 +83,7 @@ class Search:
             table = prediction_table(predictor, request.selection)
             facts["validation"] = table_score(table, self.job.metric)
         with files.whole_folder(run.model) as draft:
-            predictor.save(draft)
+            save_model(predictor, draft, request.train.bases)
         return {"seconds": time.monotonic() - started, "device": "CPU"} | facts
 
     def _ensure(self, run: Run, setting: Setting, seed: int, need_model: bool = False) -> Record:
@@ -99,9 +100,13 @@ class Search:
         self._seen |= fits
         return self.progress.part(len(fits))
 
-    def _predictions(self, run: Run, seed: int) -> tuple[Examples, Path]:
-        test = self._as_evaluated(self.splits["test"], seed)
-        return test, run.folder / f"{test.checksum}.parquet"
+    def _predictions(self, run: Run, seed: int) -> pa.Table | None:
+        """Those that a run has saved for this test set, unless they are damaged."""
+        path = run.folder / f"{self._as_evaluated(self.splits['test'], seed).checksum}.parquet"
+        try:
+            return pq.ParquetFile(path, page_checksum_verification=True).read()
+        except (OSError, pa.ArrowException):
+            return None
 
     def _make_together(self, settings: list[Setting], seeds: Iterable[int], tested: bool) -> None:
         """Make missing runs in groups, if the learner can. Any left are made when asked for."""
@@ -116,7 +121,7 @@ class Search:
             self._make_group(learner, {run: waiting.pop(run) for run in [*waiting][:size]}, tested)
 
     def _is_missing(self, run: Run, seed: int, tested: bool) -> bool:
-        return not run.is_done(need_model=tested and not self._predictions(run, seed)[1].exists())
+        return not run.is_done(need_model=tested and self._predictions(run, seed) is None)
 
     def _make_group(self, learner: GroupLearner, group: dict[Run, Fit], tested: bool) -> None:
         """No lock is waited for while others are held, so two jobs cannot block each other."""
@@ -137,18 +142,18 @@ class Search:
         self, setting: Setting, seed: int, copy_to: Path | None = None
     ) -> tuple[Record, pa.Table]:
         """A run's record and its predictions on the test set, made from the saved model."""
-        test, path = self._predictions(run := self._run(setting, seed), seed)
+        test, run = self._as_evaluated(self.splits["test"], seed), self._run(setting, seed)
         with run.locked():
-            record = self._ensure(run, setting, seed, need_model=bool(copy_to) or not path.exists())
+            need_model = bool(copy_to) or self._predictions(run, seed) is None
+            record = self._ensure(run, setting, seed, need_model)
             if copy_to:
                 files.copy_whole(run.model, copy_to)
-            if not path.exists():
+            if (table := self._predictions(run, seed)) is None:
                 predictor = load_model(run.model)
                 coverage = {key: str(n) for key, n in predictor.coverage(test.bases).items()}
                 table = prediction_table(predictor, test).replace_schema_metadata(coverage)
-                with files.whole(path) as draft:
-                    pq.write_table(table, draft)
-            table = pq.ParquetFile(path).read()
+                with files.whole(run.folder / f"{test.checksum}.parquet") as draft:
+                    pq.write_table(table, draft, write_page_checksum=True)
         record |= {key: int(table.schema.metadata[key.encode()]) for key in ("cut", "windowed")}
         return record, table.replace_schema_metadata()
 

@@ -5,9 +5,11 @@ random state, place in the data or schedule to save. Nor does the file say how m
 """
 
 import json
+import zlib
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
@@ -24,6 +26,13 @@ class Log:
     best: int | None = None  # the row of `history` whose weights are kept
     precision: list[str] = field(default_factory=list)  # two, if it was resumed in another
     together: int = 1  # the most runs that trained at once, this one among them
+
+
+def _seal(log: str, tensors: dict[str, Tensor]) -> str:
+    seal = zlib.crc32(log.encode())
+    for name in sorted(tensors):
+        seal = zlib.crc32(tensors[name].detach().flatten().view(torch.uint8).numpy().data, seal)
+    return str(seal)
 
 
 @dataclass
@@ -56,16 +65,19 @@ class State:
             for name, tensor in named.items()
         }
         with files.whole(path) as draft:
-            save_file(tensors, draft, {"log": json.dumps(asdict(self.log))})
+            log = json.dumps(asdict(self.log))
+            save_file(tensors, draft, {"log": log, "seal": _seal(log, tensors)})
 
     def load(self, path: Path) -> None:
-        groups: dict[str, dict[str, Tensor]] = {}
         with safe_open(path, "pt") as saved:
-            log = Log(**json.loads(saved.metadata()["log"]))
-            for key in saved.keys():  # noqa: SIM118 (it is not a mapping)
-                group, _, name = key.partition("/")
-                groups.setdefault(group, {})[name] = saved.get_tensor(key).clone()
-        self.log = log
+            said, tensors = saved.metadata(), {k: saved.get_tensor(k).clone() for k in saved.keys()}  # noqa: SIM118
+        if said.get("seal") != _seal(said.get("log", ""), tensors):
+            raise ValueError("its contents have changed")
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, tensor in tensors.items():
+            group, _, name = key.partition("/")
+            groups.setdefault(group, {})[name] = tensor
+        self.log = Log(**json.loads(said["log"]))
         self.set_weights(groups.pop("model"))
         self.best_weights = groups.pop("best", {})
         self.recent_loss.copy_(groups.pop("loss")["recent"])

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from genotok.errors import InputError, unknown
-from genotok.sequences.holdout import fingerprint, held_rows
-from genotok.sequences.labelled import Reader, fault_at
+from genotok.sequences.labelled import Reader
 from genotok.sequences.tasks import SPLIT_NAMES, RawSplit, RawTask, check_labels
+from genotok.settings.schema import USUAL_RULE, Leakage
 
 DECLARATION = {
+    "draws_splits": True,
     "options": {
         "file": {"type": "path"},
         "regression": {"default": False},
@@ -22,12 +23,12 @@ DECLARATION = {
         "split_column": {"type": "str", "default": None},
         "test_share": {"default": 0.2, "min": 0.01, "max": 0.5},
         "split_seed": {"default": 0, "min": 0},
-    }
+    },
 }
 
 
-def _part(whole: RawSplit, name: str, chosen: np.ndarray) -> RawSplit:
-    part = whole.take(np.flatnonzero(chosen))
+def _part(whole: RawSplit, name: str, rows: np.ndarray) -> RawSplit:
+    part = whole.take(rows)
     lines: dict[str, int | None] = {}
     for label, line in zip(part.labels, part.extras["line"].tolist(), strict=True):
         lines.setdefault(label, whole.first_line[label] and line)  # Parquet has no lines
@@ -39,42 +40,51 @@ def _as_given(whole: RawSplit, regression: bool) -> RawTask:
     names = []
     for row, word in enumerate(whole.extras.pop("split")):
         if word.lower() not in meaning:
-            raise fault_at(whole, row, unknown("split", word, SPLIT_NAMES))
+            raise whole.fault_at(row, unknown("split", word, SPLIT_NAMES))
         names.append(meaning[word.lower()])
     for name in ("train", "test"):
         if name not in names:
             raise InputError(f"no row's split is {name!r}", whole.source)
     sides = np.array(names)
-    splits = {name: _part(whole, name, sides == name) for name in SPLIT_NAMES if name in names}
+    splits = {
+        name: _part(whole, name, np.flatnonzero(sides == name))
+        for name in SPLIT_NAMES
+        if name in names
+    }
     return RawTask(splits, regression=regression, facts={"split": "as its column says"})
 
 
-def _drawn(whole: RawSplit, regression: bool, share: float, seed: int) -> RawTask:
-    by = "group" if "group" in whole.extras else "sequence"
-    if by == "sequence":
-        whole.extras["group"] = np.array([*map(fingerprint, whole.sequences)], object)
-    strata = np.zeros(len(whole.labels)) if regression else np.array(whole.labels)
-    held = held_rows(whole.extras["group"].astype(str), strata, share, seed)
-    if not held.any():
-        cause = f"has too few distinct {by}s{'' if regression else ' in each class'} to split"
-        raise InputError(cause, whole.source)
-    splits = {"train": _part(whole, "train", ~held), "test": _part(whole, "test", held)}
+def _drawn(whole: RawSplit, regression: bool, share: float, seed: int, rule: Leakage) -> RawTask:
+    whole.add_clusters(regression, rule)
+    by = "group" if "group" in whole.extras else "cluster"
     try:
+        kept, held = whole.drawn(regression, share, seed)
+        splits = {"train": _part(whole, "train", kept), "test": _part(whole, "test", held)}
         check_labels(splits, regression)
     except InputError as error:
-        remedy = "try another `split_seed`, or add a `split` column"
-        raise InputError(f"{error}, once split by {by}; {remedy}") from None
-    tested, groups = (len({*part.extras["group"]}) for part in (splits["test"], whole))
+        remedy = "Try another `split_seed`, or say how to split it in a `split` column"
+        raise InputError(f"{error}. {remedy}", whole.source) from None
+    tested, groups = (len({*part.extras[by]}) for part in (splits["test"], whole))
     how = f"by {by} with seed {seed}; {tested:,} of {groups:,} are in the test set"
+    if left_out := len(whole.labels) - len(kept) - len(held):
+        how += f", less {left_out:,} rows that have copies in other groups"
     return RawTask(splits, regression=regression, facts={"split": how})
 
 
-def read(file: str, test_share: float = 0.2, split_seed: int = 0, **options: Any) -> RawTask:
+def read(
+    file: str,
+    test_share: float = 0.2,
+    split_seed: int = 0,
+    rule: Leakage = USUAL_RULE,
+    **options: Any,
+) -> RawTask:
     if Path(file).is_dir():
         raise InputError("is a folder; write `folder:` in place of `file:`", file)
     reader = Reader(**options)
     whole = reader.read(Path(file), "split", "group")
     check_labels({"train": whole}, reader.regression)
-    if "split" in whole.extras:
-        return _as_given(whole, reader.regression)
-    return _drawn(whole, reader.regression, test_share, split_seed)
+    if "split" not in whole.extras:
+        return _drawn(whole, reader.regression, test_share, split_seed, rule)
+    if (test_share, split_seed) != (0.2, 0):
+        raise InputError("has a split column, so `test_share` and `split_seed` do nothing", file)
+    return _as_given(whole, reader.regression)

@@ -12,10 +12,13 @@ from genotok.errors import InputError
 from genotok.progress import log
 from genotok.sequences import intervals
 from genotok.sequences.alphabet import BASES, to_strings
+from genotok.sequences.copies import linked_by_copies
 from genotok.sequences.genome import Genome
 from genotok.sequences.tasks import RawSplit, RawTask
+from genotok.settings.schema import USUAL_RULE, Leakage
 
 DECLARATION = {
+    "draws_splits": True,
     "metric": "accuracy",
     "directional": True,  # a label belongs to one end, so an input may never be flipped
     "options": {
@@ -61,6 +64,22 @@ def _deal(starts: np.ndarray, split: str, source: np.random.Generator) -> dict[s
     return dict(zip(["train", "dev", "test"], np.split(starts, [-test - dev, -test]), strict=True))
 
 
+def _without_copies(
+    genome: Genome, starts: dict[str, np.ndarray], context: int, rule: Leakage
+) -> dict[str, np.ndarray]:
+    """Repeats put copies far apart. The test set stays a fair sample, and the others give way."""
+    every = np.concatenate([*starts.values()])
+    clusters = linked_by_copies(genome.bases(every[:, None] + [0, context]), rule)
+    ends, kept = np.cumsum([*map(len, starts.values())]), {}
+    for (name, own), end in zip(starts.items(), ends, strict=True):
+        kept[name] = own[~np.isin(clusters[end - len(own) : end], clusters[end:])]
+        if len(kept[name]) < len(own) / 10:
+            raise InputError(f"no fair split exists: nearly all {name} windows copy later ones")
+    if left_out := len(every) - sum(map(len, kept.values())):
+        log.info(f"Left out {left_out:,} training and dev windows that copy held-out ones")
+    return kept
+
+
 def _split(genome: Genome, starts: np.ndarray, context: int, k: int) -> RawSplit:
     inputs, labels = starts[:, None] + [0, context], starts[:, None] + [context, context + k]
     split = RawSplit("next_kmer")
@@ -84,6 +103,7 @@ def read(
     context: int,
     seed: int,
     split: str,
+    rule: Leakage = USUAL_RULE,
 ) -> RawTask:
     """By `position`, no two examples share a base; at `random`, as published, they may overlap."""
     source, size = np.random.default_rng(seed), context + max(next_kmer, LABEL_ROOM)
@@ -97,6 +117,8 @@ def read(
             f"give the genome `exclude: [{record}]`, or leave `record` out to use its test regions"
         )
     starts = _deal(_starts(regions, size, size if apart else 1, examples, source), split, source)
+    if apart:
+        starts = _without_copies(genome, starts, context, rule)
     splits = {name: _split(genome, part, context, next_kmer) for name, part in starts.items()}
     facts: dict[str, object] = {
         "next_kmer": next_kmer,

@@ -10,10 +10,11 @@ import numpy as np
 
 from genotok.compiled import kernel
 from genotok.sequences.ragged import Ragged
+from genotok.sequences.words import overlapping
 from genotok.tokenization.base import UNK, Corpus, Tokenizer, Tokens
 from genotok.tokenization.bpe_encoding import FIRST_MERGE
 from genotok.tokenization.kinds import bpe
-from genotok.tokenization.kmers import all_kmers, overlapping
+from genotok.tokenization.kmers import all_kmers
 
 DECLARATION = {
     "label": "{k}-mers + BPE-{merges}",
@@ -52,6 +53,7 @@ def _joined(
 
 class HybridTokenizer(Tokenizer):
     kind = "hybrid"
+    needs_pair = True
 
     def __init__(self, k: int, bpe_half: bpe.BpeTokenizer):
         self.k, self.bpe, self.options = k, bpe_half, {"k": k}
@@ -62,7 +64,7 @@ class HybridTokenizer(Tokenizer):
         self.usage = (
             f"In transformers, pass a pair: the sequence's overlapping {k}-mers joined by spaces, "
             "with [UNK] for any that holds an N, and the sequence itself, which must be longer "
-            f"than {k} bases. The sequence alone gives only the BPE half."
+            f"than {k} bases. The sequence alone is an error there."
         )
 
     def encode_bases(self, bases: Ragged) -> Ragged:

@@ -6,8 +6,9 @@ A k-mer that holds an N is unknown, and a sequence shorter than k has no tokens.
 from typing import Any
 
 from genotok.sequences.ragged import Ragged
+from genotok.sequences.words import overlapping
 from genotok.tokenization.base import FIRST_BASE, SPECIAL_TOKENS, UNK, Tokenizer, Tokens
-from genotok.tokenization.kmers import all_kmers, overlapping, word_level
+from genotok.tokenization.kmers import all_kmers, word_level
 
 DECLARATION = {
     "label": "overlapping {k}-mers",
@@ -21,7 +22,7 @@ class KmerTokenizer(Tokenizer):
     kind = "kmer"
 
     def __init__(self, k: int):
-        self.k = k
+        self.k = self.overlapping_k = k
         self.vocabulary, self.options = [*SPECIAL_TOKENS, *all_kmers(k)], {"k": k}
 
     def encode_bases(self, bases: Ragged) -> Ragged:

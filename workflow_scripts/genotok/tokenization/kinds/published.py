@@ -56,6 +56,7 @@ class Renumbered(Tokenizer):
 
     def __init__(self, style: str, ours: Tokenizer, ids: dict[str, int]):
         self.ours, self.vocabulary, self.options = ours, by_id(ids), {"style": style}
+        self.overlapping_k = ours.overlapping_k
         names = _NT_SPECIAL if style == "nt" else SPECIAL_TOKENS
         special: list[Any] = [_id_of(name, ids) if name else None for name in names]
         self.unk, self.cls, self.sep, self.pad, self.mask = special

@@ -11,8 +11,8 @@ from scipy.special import softmax
 
 from genotok import files
 from genotok.sequences.ragged import Ragged
+from genotok.sequences.words import overlapping
 from genotok.settings.specs import FinetuneJob
-from genotok.tokenization.kmers import overlapping
 from genotok.training.predictors import Fit, Fitted, Predictor, Units
 
 DECLARATION = {
