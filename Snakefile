@@ -5,19 +5,20 @@ from snakemake.utils import min_version
 min_version("9.27")
 
 
-# Lays the user's config over config.yaml, checks it and plans the study.
+# Lays the user's config over config.yaml, checks it, and lists the study's jobs.
 include: "rules/common.smk"
-include: "rules/study.smk"
-include: "rules/download.smk"
-include: "rules/genome.smk"
-include: "rules/tasks.smk"
-include: "rules/audit.smk"
-include: "rules/tokenize.smk"
-include: "rules/pretrain.smk"
-include: "rules/finetune.smk"
+
+
+# From an archive nothing can be downloaded or trained, since those rules do not exist.
+if not PLAN.config.from_archive:
+
+    include: "rules/download.smk"
+    include: "rules/prepare.smk"
+    include: "rules/train.smk"
+    include: "rules/cite.smk"
+
+
 include: "rules/analyse.smk"
-include: "rules/report.smk"
-include: "rules/cite.smk"
 include: "rules/targets.smk"
 
 
@@ -28,4 +29,4 @@ rule all:
     """Everything in the study."""
     default_target: True
     input:
-        files_of("metrics", "table", "figure", "report", "record"),
+        EVERYTHING,

@@ -1,5 +1,5 @@
-# The catalogue and the default study. Lay your own file over this one; docs/config.md explains
-# every key. In a path, {workflow} is this folder and {downloads} is downloads.folder.
+# The catalogue and the default study. Lay your own file over this one; the keys are in
+# docs/reference/settings.md. In a path, {workflow} is this folder, {downloads} is downloads.folder.
 # What changes under `protocol: published` is in resources/published/recipes.yaml.
 
 study:
@@ -133,6 +133,7 @@ models:
     architecture: motif_blend
     tokenizer: char
     baseline: true
+    fixed_recipe: true
     finetune:
       {steps: 2000, evaluate_every: 250, batch_size: 64, learning_rate: 1.5e-2, weight_decay: 1.0,
        warmup: 0.05, final_share: 0}
@@ -323,7 +324,7 @@ tasks:
     benchmark: chr20
     folder: "{workflow}/resources/demo/exons"
 
-# What every model starts from. A model's own `pretrain` and `finetune` are laid over these.
+# What every model starts from. docs/reference/settings.md says which setting wins where.
 pretrain:
   steps: 10000
   batch_size: 256

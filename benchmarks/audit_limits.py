@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from genotok.genomes.genome import pack_fasta
+from genotok.leakage.copies import find_copies, verbatim, windows_of
+from genotok.leakage.seed_search import Text, both_strands
 from genotok.sequences import intervals
-from genotok.sequences.copies import find_copies, verbatim, windows_of
-from genotok.sequences.genome import pack_fasta
 from genotok.sequences.ragged import Ragged, offsets_of
-from genotok.sequences.seed_search import Text, both_strands
 from genotok.settings.schema import Leakage
 
 RNG, RULE, PLANTED = np.random.default_rng(0), Leakage(), 1000

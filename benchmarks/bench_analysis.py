@@ -10,10 +10,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from timing import Row, pieces_of, side_by_side
 
-from genotok import metrics
-from genotok.analysis.jackknife import BLOCKS, Run, gap
 from genotok.sequences.alphabet import to_bases
-from genotok.sequences.tasks import Examples
+from genotok.stats.jackknife import Run, gap
+from genotok.tasks.task import Examples
+from genotok.tasks.types.base import BLOCKS
+from genotok.tasks.types.classification import Classification
 from genotok.training.baselines import kmer_linear
 from genotok.training.predictors import Fit
 
@@ -22,7 +23,8 @@ SEEDS, EXAMPLES = 10, 6000
 
 
 def _our_search(sequences: list[str], labels: np.ndarray) -> None:
-    train, learner = Examples(to_bases(sequences), labels, ["0", "1"]), kmer_linear.Learner(None)
+    train = Examples(to_bases(sequences), labels, Classification(["0", "1"]))
+    learner = kmer_linear.Learner(None, None)
     for setting in GRID:
         learner.fit(Fit(train, train, setting, 1, Path(), lambda *_: None))
 
@@ -38,7 +40,7 @@ def _their_search(sequences: list[str], labels: np.ndarray) -> None:
 
 def _bootstrap(a: list[Run], b: list[Run]) -> None:
     def difference(rows: np.ndarray) -> float:
-        scores = [metrics.SCORES["mcc"](run.label[rows], run.predicted[rows]) for run in (*a, *b)]
+        scores = [Classification.score(run.label[rows], run.predicted[rows]) for run in (*a, *b)]
         return float(np.mean(scores[:SEEDS]) - np.mean(scores[SEEDS:]))
 
     bootstrap([a[0].example], difference, n_resamples=BLOCKS, method="basic", vectorized=False)
@@ -61,9 +63,10 @@ def rows(fasta: Path, scratch: Path) -> Iterator[Row]:
         ]
         for _ in "ab"
     )
+    ours = partial(gap, a, b, Classification)
     yield side_by_side(
         f"A task's interval, {SEEDS} seeds x {EXAMPLES:,} examples",
-        {"genotok": partial(gap, a, b, "mcc"), "scipy's bootstrap": partial(_bootstrap, a, b)},
+        {"genotok": ours, "scipy's bootstrap": partial(_bootstrap, a, b)},
         3,
         f"{BLOCKS} replicates each",
     )

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from timing import Row, pieces_of, side_by_side
 
+from genotok.leakage.copies import find_copies
 from genotok.sequences.alphabet import to_bases, to_strings
-from genotok.sequences.copies import find_copies
 from genotok.sequences.ragged import Ragged
 from genotok.settings.schema import Leakage
 

@@ -12,7 +12,7 @@ import numpy as np
 import tokie
 from timing import Row, pieces_of, side_by_side
 
-from genotok.sequences.genome import pack_fasta
+from genotok.genomes.genome import pack_fasta
 from genotok.tokenization.base import Corpus
 from genotok.tokenization.kinds import bpe
 from genotok.tokenization.store import write_tokenizer

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from timing import Row, Timed, side_by_side
 
-from genotok.settings.plan import load_plan
+from genotok.jobs.plan import Plan
 
 BARE_WORKFLOW = """
 rule all:
@@ -31,8 +31,7 @@ def rows(fasta: Path, scratch: Path) -> Iterator[Row]:
         "typer": python("-c", "import typer"),
     }
     yield side_by_side("`genotok --help`", contenders, 7, "the floor: importing typer")
-    plan = load_plan([])
-    jobs = len(plan.jobs) + len(plan.downloads)
+    jobs = len(Plan([]).jobs)
     (scratch / "bare.smk").write_text(BARE_WORKFLOW.format(jobs=jobs))
     contenders = {
         "genotok": python("-m", "genotok", "run", "all", "--dry-run"),

@@ -11,8 +11,8 @@ import numpy as np
 import tokenizers
 from timing import Row, pieces_of, side_by_side
 
+from genotok.genomes.genome import pack_fasta
 from genotok.sequences.alphabet import to_bases
-from genotok.sequences.genome import pack_fasta
 from genotok.tokenization.base import Corpus, Tokenizer
 from genotok.tokenization.kinds import hybrid
 from genotok.tokenization.masking import Masker

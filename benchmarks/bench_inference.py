@@ -11,10 +11,11 @@ from timing import Row, pieces_of, side_by_side
 
 import genotok
 from genotok.models.checkpoints import Blueprint
+from genotok.tasks.types.classification import Classification
 from genotok.tokenization.kinds.char import CharTokenizer
 from genotok.training.finetune import NetworkPredictor
-from genotok.training.framing import Framing
-from genotok.training.objectives.classification import Classifier
+from genotok.training.objectives.framing import Framing
+from genotok.training.objectives.supervised import Classifier
 
 SHAPE = {"width": 64, "layers": 2, "states": 16}
 PEER_BATCH = 64
@@ -40,7 +41,7 @@ def rows(fasta: Path, scratch: Path) -> Iterator[Row]:
     tokenizer = CharTokenizer()
     blueprint = Blueprint("mamba", SHAPE, tokenizer.vocab_size)
     model = Classifier(blueprint.build(tokenizer), tokenizer, Framing(False, False), 2).eval()
-    ours = NetworkPredictor(model, blueprint, ["no", "yes"])
+    ours = NetworkPredictor(model, blueprint, Classification(["no", "yes"]))
     config = transformers.MambaConfig(
         vocab_size=tokenizer.vocab_size, hidden_size=SHAPE["width"], num_hidden_layers=2
     )

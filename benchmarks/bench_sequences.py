@@ -9,8 +9,8 @@ import tokenizers
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 from timing import Row, pieces_of, side_by_side
 
+from genotok.genomes.genome import pack_fasta
 from genotok.sequences.alphabet import TO_CODES
-from genotok.sequences.genome import pack_fasta
 from genotok.settings.kinds import kind
 from genotok.tokenization.base import Corpus
 from genotok.tokenization.store import write_tokenizer
@@ -55,7 +55,7 @@ def _tokenizers(fasta: Path, scratch: Path) -> Iterator[Row]:
     assembly = pack_fasta(fasta, scratch / "bases.bin")
     for name, options in KINDS.items():
         found = kind("tokenizer kind", name)
-        corpus = [Corpus(assembly, assembly.runs)] if found.declaration.get("learns") else []
+        corpus = [Corpus(assembly, assembly.runs)] if found.declaration.learns else []
         ours = found.load().train(*corpus, **found.options(options))
         write_tokenizer(ours, scratch)
         peer, texts = tokenizers.Tokenizer.from_file(str(scratch / "tokenizer.json")), pieces

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from copy import deepcopy
-from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,14 +12,17 @@ import torch
 import torch.nn.functional as F
 from timing import Timed, side_by_side
 
+from genotok.jobs.plan import Plan
+from genotok.jobs.steps import prepare
 from genotok.sequences.ragged import Ragged, offsets_of
-from genotok.sequences.tasks import Examples
-from genotok.settings.layers import Layer
-from genotok.settings.plan import load_plan
+from genotok.settings.layers import ConfigFile
+from genotok.tasks.task import Examples
+from genotok.tasks.types.classification import Classification
 from genotok.training import loop, stopping
 from genotok.training.device import precision
 from genotok.training.finetune import Learner
 from genotok.training.predictors import Fit
+from genotok.training.recipes import Folders
 
 SEEDS, BATCH_SIZE = 10, 128
 STEPS = 3  # of each seed, in one timing
@@ -39,28 +41,32 @@ def learner_of(model: str, scratch: Path, **sizes: int) -> Learner:
         "tokenizers": {"bpe_4096": {"genome": "chr20_excerpt"}},
         "models": {"mamba_char": sizes},
     }
-    jobs = load_plan([Layer(config, "the benchmark")]).jobs
-    for step in ("genome", "tokenizer"):
-        for job in (job for name, job in jobs.items() if name.startswith(f"{step}/")):
-            import_module(f"genotok.steps.{step}").run(job.spec)
-    return Learner(jobs[f"finetune/{model}_scratch/chr20_donors"].spec)
+    plan = Plan([ConfigFile(config, "the benchmark")])
+    job = plan.jobs[f"finetune/{model}_scratch/chr20_donors"]
+    made, folder = plan.jobs[f"tokenizer/{job.tokenizer}"], plan.layout.tokenizer(job.tokenizer)
+    if genome := made.genome and plan.layout.genome(made.genome):
+        packing = plan.jobs[f"genome/{made.genome}"]
+        fasta = plan.inputs_of(*packing.sources["fasta"])
+        prepare.genome(packing, {"fasta": fasta, "splits": []}, genome)
+    prepare.tokenizer(made, {}, genome, folder)
+    return Learner(job, Folders(scratch / "work", folder))
 
 
 def random_task(shortest: int, longest: int) -> Examples:
     rng, size = np.random.default_rng(0), 8 * BATCH_SIZE
     offsets = offsets_of(rng.integers(shortest, longest + 1, size))
     bases = Ragged(rng.integers(4, size=offsets[-1], dtype=np.uint8), offsets)
-    return Examples(bases, rng.integers(2, size=size), ["0", "1"])
+    return Examples(bases, rng.integers(2, size=size), Classification(["0", "1"]))
 
 
-def trainees_of(learner: Learner, task: Examples) -> list[loop.Trainee]:
+def trainers_of(learner: Learner, task: Examples) -> list[loop.Trainer]:
     setting = {"learning_rate": 1e-3, "batch_size": BATCH_SIZE}
-    resume = Path(learner.job.work, "never written")
+    resume = Path("never written")
     fits = [Fit(task, task, setting, seed, resume, print) for seed in range(1, SEEDS + 1)]
-    return [learner.trainee(learner.model(fit), fit) for fit in fits]
+    return [learner.trainer(learner.model(fit), fit) for fit in fits]
 
 
-def our_steps(groups: list[list[loop.Trainee]]) -> Timed:
+def our_steps(groups: list[list[loop.Trainer]]) -> Timed:
     def steps() -> float:
         for group in groups:
             for _ in range(STEPS):
@@ -70,9 +76,9 @@ def our_steps(groups: list[list[loop.Trainee]]) -> Timed:
     return steps
 
 
-def plain_steps(trainee: loop.Trainee) -> Callable[[], torch.Tensor]:
+def plain_steps(trainer: loop.Trainer) -> Callable[[], torch.Tensor]:
     """One seed's batches, made beforehand and each padded to its longest sequence."""
-    model, objective = deepcopy(trainee.model), trainee.objective
+    model, objective = deepcopy(trainer.model), trainer.objective
     model.backbone, objective.budget = gpu_peer.Peer(model.backbone), 1 << 40
     optimiser = torch.optim.AdamW(model.parameters(), fused=True)
     batches = [objective.batches(step)[0][0] for step in range(STEPS)]
@@ -93,15 +99,15 @@ def plain_steps(trainee: loop.Trainee) -> Callable[[], torch.Tensor]:
 def difference(learner: Learner, task: Examples) -> float:
     """The worst seed's relative error, in float32, in how some steps moved its weights."""
 
-    def weights(trainees: list[loop.Trainee]) -> torch.Tensor:
+    def weights(trainers: list[loop.Trainer]) -> torch.Tensor:
         flat = torch.nn.utils.parameters_to_vector
-        return torch.stack([flat(each.model.parameters()).detach() for each in trainees])
+        return torch.stack([flat(each.model.parameters()).detach() for each in trainers])
 
     with patch.dict(os.environ, GENOTOK_PRECISION="float32"):
-        together, alone = trainees_of(learner, task), trainees_of(learner, task)
+        together, alone = trainers_of(learner, task), trainers_of(learner, task)
         start = weights(alone)
         our_steps([together])()
-        our_steps([[trainee] for trainee in alone])()
+        our_steps([[trainer] for trainer in alone])()
     errors = (weights(together) - weights(alone)).norm(dim=1)
     return float((errors / (weights(alone) - start).norm(dim=1)).max())
 
@@ -113,11 +119,11 @@ def compare(learner: Learner, task: Examples, title: str, with_peer: bool, round
         print(f"| {title} | {error:.1e} WRONG, or refused on first use | | | | |")
         return False
     contenders = {
-        "together": our_steps([trainees_of(learner, task)]),
-        "alone": our_steps([[trainee] for trainee in trainees_of(learner, task)]),
+        "together": our_steps([trainers_of(learner, task)]),
+        "alone": our_steps([[trainer] for trainer in trainers_of(learner, task)]),
     }
     if with_peer:
-        plain = [plain_steps(trainee) for trainee in trainees_of(learner, task)]
+        plain = [plain_steps(trainer) for trainer in trainers_of(learner, task)]
         contenders["peer"] = lambda: [steps() for steps in plain][-1].item()
     row = side_by_side(title, contenders, rounds)
     times = [f"{1000 * seconds / STEPS:.1f}" for seconds in (row.ours, *row.peers.values())]

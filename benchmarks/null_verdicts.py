@@ -1,6 +1,6 @@
 """How often the verdict names a winner where there is none, and how often it finds a real one.
 
-Made-up studies of two models on balanced binary tasks; docs/verdict.md has the figures.
+Made-up studies of two models on balanced binary tasks; docs/methods/verdict.md has the figures.
 """
 
 import argparse
@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from genotok.analysis.intervals import A_WINS, B_WINS, Design, intervals
-from genotok.analysis.jackknife import Gap, Run, gap
-from genotok.analysis.paired import ALPHA
-from genotok.settings.specs import checkpoint_of
+from genotok.settings.design import checkpoint_of
+from genotok.stats.intervals import A_WINS, B_WINS, Design, intervals
+from genotok.stats.jackknife import Gap, Run, gap
+from genotok.stats.paired import ALPHA
+from genotok.tasks.types.classification import Classification
 
 PAIR = "a", "b"
 USUAL_MCC = 0.6
@@ -74,7 +75,7 @@ def _task(world: World, scores: np.ndarray, rng: np.random.Generator) -> Gap:
     label = rng.integers(2, size=n)
     predicted = np.where(difficulty < ndtri((1 + scores[..., None]) / 2), label, 1 - label)
     a, b = ([Run(np.arange(n), label, run) for run in runs] for runs in predicted)
-    return gap(a, b, "mcc")
+    return gap(a, b, Classification)
 
 
 def _seeds_only(gaps: list[Gap]) -> np.ndarray:
@@ -90,7 +91,8 @@ def rates(world: World, studies: int, seed: int = 0) -> dict[str, float]:
     rng, rows = np.random.default_rng(seed), []
     tasks = {f"task {at}": (f"category {at % 2}", "mcc") for at in range(world.tasks)}
     checkpoints = dict.fromkeys(PAIR, world.checkpoints)
-    design = Design(range(1, world.seeds + 1), checkpoints, tasks, world.tasks_as_units)
+    types = dict.fromkeys(tasks, Classification)
+    design = Design(range(1, world.seeds + 1), checkpoints, tasks, types, world.tasks_as_units)
     for _ in range(studies):
         gaps = [_task(world, scores, rng) for scores in _true_scores(world, rng)]
         found = intervals(design, {PAIR: dict(zip(tasks, gaps, strict=True))})

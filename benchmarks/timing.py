@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from genotok.genomes.genome import pack_fasta
 from genotok.sequences.alphabet import to_strings
-from genotok.sequences.genome import pack_fasta
 from genotok.tokenization.base import Corpus
 
 Timed = Callable[[], object]

@@ -1,10 +1,16 @@
-# Named targets: the plan, the archive, each stage, and each figure and table.
+# Named targets: the plan, the downloads, the archive, each stage, and each figure and table.
 
 
 rule plan:
     """Print the study's jobs, downloads, disk and GPU-hours, and how far it has got."""
     input:
-        print_plan,
+        planned,
+
+
+rule download:
+    """Every file that the study downloads, so that the rest needs no network."""
+    input:
+        outputs_of("download"),
 
 
 rule archive:
@@ -19,10 +25,10 @@ for stage, steps in STAGES.items():
         name:
             stage
         input:
-            files_of(*steps),
+            outputs_of(*(step for step in steps if step != "record")),
 
 
-for target in kinds("output"):
+for target in all_outputs():
 
     rule:
         name:

@@ -7,6 +7,7 @@ from unittest.mock import patch
 
 import torch
 
+from genotok.progress import Progress
 from genotok.training import distributed
 from genotok.training.objectives.language import LanguageModel, LanguageObjective
 from genotok.training.pretrain import Pretraining
@@ -27,23 +28,34 @@ def awkward_loss(self, model, batch, loss=LanguageObjective.loss):
     return total
 
 
-def train(job, *arguments):
-    """Pretrain an awkward model, with rank 1 short of memory."""
-    with (
-        patch.object(LanguageModel, "__init__", with_odd_parameters),
-        patch.object(LanguageObjective, "loss", awkward_loss),
-    ):
-        return Pretraining(job).train(*arguments)
+class AwkwardPretraining(Pretraining):
+    """Of an awkward model, with rank 1 short of memory. The leader may be told to stop."""
+
+    def train(self, *arguments):
+        steps = []
+
+        def advance(*_):
+            steps.append(None)
+            if distributed.rank() == 0 and str(len(steps)) == os.environ.get("STOP_AT"):
+                os.kill(os.getppid(), signal.SIGTERM)
+                time.sleep(1)  # for the supervisor to pass it on
+
+        with (
+            patch.object(LanguageModel, "__init__", with_odd_parameters),
+            patch.object(LanguageObjective, "loss", awkward_loss),
+            patch.object(Progress, "advance", advance),
+        ):
+            return super().train(*arguments) | {"steps_taken": len(steps)}
 
 
-def rank_1_dies(on_progress):
+def rank_1_dies():
     if distributed.rank() == 1:
         os.kill(os.getpid(), signal.SIGKILL)
     distributed.total(torch.ones(1))
 
 
-def wait_for_ever(on_progress):
-    on_progress()
+def wait_for_ever():
+    print(flush=True)
     time.sleep(3600)
 
 

@@ -43,7 +43,7 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
         self.end_headers()
         with suppress(ConnectionError):
-            self.wfile.write(body[:cut])
+            self.wfile.write(body[:cut] if self.command == "GET" else b"")
 
     def serve(self, headers=None, cut=None):
         file = self.server.root / urlsplit(self.path).path.lstrip("/")
@@ -62,6 +62,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.requests.append((self.path, self.headers.get("Range")))
         (self.server.faults.pop(0) if self.server.faults else _Handler.serve)(self)
+
+    def do_HEAD(self):
+        """As the Hub, which is asked this before each file."""
+        self.server.requests.append((self.path, None))
+        self.serve({"X-Repo-Commit": self.path.split("/")[-2]})
 
 
 @contextmanager
@@ -202,12 +207,3 @@ def write_mirror(server, folder, checkpoints=None, genome_bases=20_000, length=6
             "tasks": write_tsv(folder / "tasks.tsv", tasks),
         }
     }
-
-
-def fetch_all(plan):
-    """Do in this process what the `download` target does, for `support.run_jobs` to follow."""
-    from genotok.downloads.store import Stored
-
-    for file in {file for job in plan.jobs.values() for file in job.inputs}:
-        if row := plan.inputs.downloads.get(file):
-            Stored(row, plan.inputs.folder).obtain()

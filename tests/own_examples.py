@@ -1,4 +1,4 @@
-"""The studies of docs/own_models.md, from its own text, cut down to run in seconds."""
+"""The studies of docs/how-to/own-models.md, from its own text, cut down to run in seconds."""
 
 import re
 import shutil
@@ -7,10 +7,10 @@ from pathlib import Path
 import yaml
 from support import ROOT
 
-from genotok.settings.layers import Layer
-from genotok.settings.plan import load_plan
+from genotok.jobs.plan import Plan
+from genotok.settings.layers import ConfigFile
 
-PAGE = (ROOT / "docs" / "own_models.md").read_text()
+PAGE = (ROOT / "docs/how-to/own-models.md").read_text()
 SMALL = {
     "study": {"seeds": 1},
     "max_examples": 24,
@@ -29,7 +29,9 @@ def example(name, **changes):
     """The plan of one study, to be run in the current folder."""
     shutil.copytree(ROOT / "docs" / "examples", ".", dirs_exist_ok=True, copy_function=_if_absent)
     (study,) = (s for s in map(yaml.safe_load, blocks("yaml")) if s["study"]["name"] == name)
-    return load_plan([Layer(study, "study.yaml"), Layer(SMALL, "small"), Layer(changes, "test")])
+    return Plan(
+        [ConfigFile(study, "study.yaml"), ConfigFile(SMALL, "small"), ConfigFile(changes, "test")]
+    )
 
 
 def _if_absent(source, target):

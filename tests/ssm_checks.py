@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import torch
-from support import dna, tiny_config, train_study, write_motif_task
+from support import dna, score_of, tiny_config, train_study, write_motif_task
 
 import genotok
-from genotok.metrics import SCORES
 from genotok.settings.kinds import kind
 
 # GATTACANCCGTAGGCTTAAC in the released vocabulary
@@ -21,7 +20,7 @@ def trained_on_motif(folder, entry, train=600, lengths=(24, 40), **finetune):
     write_motif_task(folder / "motif", {"train": train, "dev": 60, "test": 200}, lengths=lengths)
     layout = train_study(config)
     saved = pd.read_parquet(layout.predictions("m", "motif"))
-    score = SCORES["mcc"](*(saved[key].to_numpy(int) for key in ("label", "predicted")))
+    score = score_of(saved, "mcc")
     return genotok.load_model(layout.finetuned("m", "motif")), score
 
 

@@ -1,35 +1,12 @@
-"""A finished study, made in this process as Snakemake would leave it, and dry runs on it."""
+"""Studies run by the real workflow, in folders that can be copied, and dry runs on them."""
 
 import re
 import shutil
 from contextlib import chdir
-from importlib import import_module
 from pathlib import Path
 
 import yaml
-from support import ROOT, genotok, plan_of, tiny_config, write_config
-
-from genotok import files, ran
-from genotok.settings.status import states
-
-STEPS = (
-    "genome task audit tokenizer pretrain finetune score metrics table figure report record archive"
-)
-
-
-def finish(folder, config, *also):
-    """Run the jobs that are not done, with their stamps. Returns their names."""
-    with chdir(folder):
-        plan = plan_of(config)
-        left = [job for job, state in states(plan).items() if state != "done"]
-        left = [job for job in left if job != "archive" or job in also]
-        facts = ran.record(1, 2.0)
-        for job in sorted(left, key=lambda job: STEPS.split().index(job.partition("/")[0])):
-            spec = plan.jobs[job].spec
-            import_module(f"genotok.steps.{job.partition('/')[0]}").run(spec)
-            files.write_record(plan.layout.ran(job), facts)
-            files.write_text(plan.layout.stamp(job), spec.model_dump_json())
-    return set(left)
+from support import ROOT, genotok, tiny_config, write_config
 
 
 def movable_study(folder, **changes):
@@ -39,15 +16,26 @@ def movable_study(folder, **changes):
         return yaml.safe_load(yaml.safe_dump(tiny_config(Path(), **changes)))
 
 
-def dry_run(folder, config, *targets, env=None):
-    """The jobs that Snakemake would run."""
+def workflow(folder, config, *arguments, **options):
+    """All that `genotok run` says."""
     write_config(folder, config)
-    output = genotok(
-        "run", *targets, "-n", "--configfile", "study.yaml", cwd=folder, env=env
-    ).stdout
+    return genotok("run", *arguments, "--configfile", "study.yaml", cwd=folder, **options).stdout
+
+
+def jobs_in(output):
     jobs = set(re.findall(r"^Job \d+: (\S+)$", output, re.MULTILINE))
     assert jobs or "Nothing to be done" in output, output
     return jobs
+
+
+def finish(folder, config, *targets, **options):
+    """The jobs that Snakemake ran."""
+    return jobs_in(workflow(folder, config, *targets, **options))
+
+
+def dry_run(folder, config, *targets, **options):
+    """The jobs that it would run."""
+    return finish(folder, config, *targets, "-n", **options)
 
 
 def copy_of_genotok(folder):

@@ -4,17 +4,24 @@ import csv
 import os
 import subprocess
 import sys
-from importlib import import_module
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 
-from genotok.sequences.genome import pack_fasta
-from genotok.settings.layers import Layer, merged
-from genotok.settings.plan import load_plan
+from genotok.genomes.genome import pack_fasta
+from genotok.jobs.plan import Plan
+from genotok.jobs.runner import run_step
+from genotok.jobs.specs import ReaderJob
+from genotok.settings.kinds import kind
+from genotok.settings.layers import ConfigFile, merged
+from genotok.settings.outputs import RESULTS, subjects_of
+from genotok.stats.results import Results
 from genotok.tokenization.base import Corpus
+from genotok.training.recipes import Folders
+from genotok.training.search import Search
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -83,16 +90,70 @@ def tiny_config(folder, **changes):
 
 
 def plan_of(config):
-    return load_plan([Layer(config, "test")])
+    return Plan([ConfigFile(config, "test")])
+
+
+def _files_of(plan, job):
+    """The flags of a job's step: what it reads, and then what it writes."""
+    at, outputs = plan.layout, plan.layout.outputs(job.name)
+
+    def one(place, key):
+        return [place(name)] if (name := getattr(job, key, None)) else []
+
+    genome, tokenizer = one(at.genome, "genome"), one(at.tokenizer, "tokenizer")
+    sources = [p for each in job.sources.values() for one in each for p in plan.inputs_of(one)]
+    read = {r: plan.read_by(job.name, r) for r in job.reads} if isinstance(job, ReaderJob) else {}
+    match job.step:
+        case "download":
+            read, written = {"folder": [plan.paths.folder], "mirror": [plan.paths.mirror]}, "link"
+        case "genome":
+            written = "genome"
+        case "task" | "tokenizer":
+            read, written = {"genome": genome}, job.step
+        case "audit":
+            read = {"tasks": map(at.task, job.tasks), "genomes": map(at.genome, job.genomes)}
+            written = "leakage"
+        case "adopt":
+            read, written = {"tokenizer": tokenizer}, "backbone record"
+        case "pretrain":
+            read = {"tokenizer": tokenizer, "genome": genome, "work": [plan.config.work]}
+            read["first"], written = one(at.pretraining, "model") * job.repeat, "backbone record"
+        case "finetune":
+            read = {"tokenizer": tokenizer, "genome": genome, "work": [plan.config.work]}
+            read |= {"task": [at.task(job.task)]}
+            read["backbones"] = map(at.pretrained, job.backbones.values())
+            written = "predictions search best"
+        case "score":
+            read = {"predictions": [at.predictions(job.model, t) for t in job.tasks]}
+            written = "scores"
+        case "metrics":
+            read, written = {"scores": [at.scores(*each) for each in job.scores]}, "metrics"
+        case "table" | "figure":
+            written = "tsv tex caption" if job.step == "table" else "png pdf caption"
+        case "report":
+            shown = [name.split("/") for own in job.outputs.values() for name in own]
+            read["captions"] = [at.caption(name) for _, name in shown]
+            read["figures"] = [at.png(name) for step, name in shown if step == "figure"]
+            written = "page verdict"
+    written = {f"out_{name}": [path] for name, path in zip(written.split(), outputs, strict=True)}
+    return {key: [*map(str, paths)] for key, paths in (read | written | {"files": sources}).items()}
+
+
+def call_step(plan, name):
+    """One job's step, called in this process, where a test can watch it."""
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as settings:
+        print(plan.jobs[name].model_dump_json(), file=settings, flush=True)
+        flags = _files_of(plan, job := plan.jobs[name]) | {"settings": [settings.name]}
+        return run_step(job.step, flags)[1]
 
 
 def run_jobs(plan, *prefixes):
-    """Run a plan's jobs in this process, in order: all, or those whose names start so."""
-    stages = ["genome", "task", "audit", "tokenizer", "adopt", "pretrain", "finetune", "score"]
-    for step in [*stages, "metrics", "table", "figure", "report"]:
+    """Call the steps of all a plan's jobs up to the report, or of those whose names start so."""
+    steps = "download genome task audit tokenizer adopt pretrain finetune score metrics"
+    for step in [*steps.split(), "table", "figure", "report"]:
         for name, job in plan.jobs.items():
-            if name.partition("/")[0] == step and name.startswith(prefixes or ""):
-                import_module(f"genotok.steps.{step}").run(job.spec)
+            if job.step == step and name.startswith(prefixes or ""):
+                call_step(plan, name)
     return plan.layout
 
 
@@ -115,3 +176,28 @@ def genotok(*arguments, cwd=None, check=True, env=None):
     )  # fmt: skip
     assert not check or done.returncode == 0, done.stdout[-4000:]
     return done
+
+
+def results_of(layout, experiment, **references):
+    """All of an experiment's results. `layout` stays at hand, for tests that write some."""
+    subjects = {each: subjects_of(each, [experiment]) for each in RESULTS}
+    found = {each: {s: layout.result(each, *s) for s in subjects[each]} for each in RESULTS}
+    references = {"published": ROOT / "resources/published"} | references
+    results = Results(experiment, found | {"references": {(k,): v for k, v in references.items()}})
+    results.layout = layout
+    return results
+
+
+def search_of(plan, name):
+    """The search that a fine-tuning job with no backbone would make."""
+    job, layout = plan.jobs[name], plan.layout
+    folders = Folders(Path(plan.config.work), layout.tokenizer(job.tokenizer))
+    return Search(job, layout.task(job.task), folders, name)
+
+
+def score_of(run, name, task_type="classification"):
+    return kind("task type", task_type).load().TYPE.scores(run)[name]
+
+
+def hold_out(examples, share, seed):
+    return [*map(examples.take, examples.drawn(share, seed))]

@@ -1,21 +1,21 @@
 """The saved results of a study at the papers' size, made up rather than trained."""
 
 import zlib
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from support import ROOT
+from support import ROOT, results_of
 
 from genotok import files
-from genotok.analysis.scores import write_table
+from genotok.jobs.layout import Layout
+from genotok.jobs.specs import OutputJob, ReportJob
+from genotok.jobs.steps import analyse
+from genotok.sequences.formats.written_tables import write_table
 from genotok.settings import outputs
+from genotok.settings.design import PROTOCOLS, Experiment
 from genotok.settings.kinds import kind
-from genotok.settings.layout import Layout
-from genotok.settings.protocols import PROTOCOLS
-from genotok.settings.specs import Experiment, OutputJob, ReportJob
 from genotok.tokenization.store import write_tokenizer
 
 PUBLISHED = ROOT / "resources" / "published"
@@ -23,7 +23,6 @@ TASKS = pd.read_csv(PUBLISHED / "tasks.tsv", sep="\t", index_col="task")
 MODELS = pd.read_csv(PUBLISHED / "models.tsv", sep="\t", index_col="model")
 LINDSEY, HYBRID = list(MODELS.index[:9]), [*MODELS.index[9:], "dnabert", "dnabert2"]
 _SUBWORD = {"gpt_neo", "nt_v2", "dnabert2", "mamba_bpe", "grover", "bpe_bert", "nt_human_ref"}
-_JOB = {"work": "", "modules": [], "code": "", "sources": {}}
 
 
 def printed_means():
@@ -76,7 +75,7 @@ def experiment(paper="lindsey", models=None, tasks=None, protocol="controlled", 
         "tasks": {
             task: {
                 "label": task.replace("_", " "),
-                "metric": "mcc" if row.paper == "lindsey" else "accuracy",
+                "type": "classification" if row.paper == "lindsey" else "next_kmer",
                 **row[["category", "benchmark"]],
             }
             for task, row in TASKS.iterrows()
@@ -85,7 +84,6 @@ def experiment(paper="lindsey", models=None, tasks=None, protocol="controlled", 
         "seeds": list(range(1, 11)),
         "max_examples": None,
         "compare": [pair for pair in pairs if {*pair} <= {*models}],
-        "unmatched": [],
     }
     return Experiment.model_validate(facts | changes)
 
@@ -158,18 +156,20 @@ def write_results(root, experiment, means=None, shrink=1, steps=20_000, noise=0.
 
 
 def make_outputs(layout, experiment, names, jaspar=""):
-    """Run the jobs of these outputs, and then the report's."""
-    job, made = _JOB | {"results": str(layout.root)}, []
-    for output in outputs.chosen_outputs(names, ()):
-        if part := outputs.narrowed(experiment, output):
-            step = "figure" if ".figures." in output.module else "table"
-            made.append(f"{step}/{output.name}")
-            spec = OutputJob(
-                name=made[-1], output=output.name, experiment=part,
-                title=output.declaration["title"],
-                files={"published": str(PUBLISHED), "jaspar": str(jaspar)}, **job,
-            )  # fmt: skip
-            import_module(f"genotok.steps.{step}").run(spec)
-    shown = {experiment.name: made}
-    spec = ReportJob(name="report", study="made up", experiments=[experiment], outputs=shown, **job)
-    import_module("genotok.steps.report").run(spec)
+    """Call the steps of these outputs, and then the report's."""
+
+    def listed(part, kinds):
+        return {each: [*results_of(layout, part).files[each].values()] for each in kinds}
+
+    sources, made = {"published": [PUBLISHED], "jaspar": [jaspar]}, {}
+    for name, output in outputs.chosen_outputs(names, ()).items():
+        if part := output.part_of(experiment):
+            made[name] = f"{output.step}/{name}"
+            job = OutputJob(name=made[name], output=name, experiments=[part], reads=output.reads)
+            step, written = getattr(analyse, output.step), layout.outputs(job.name)
+            step(job, sources, *written, **listed(part, output.reads))
+    shown = {"outputs": {experiment.name: [*made.values()]}, "reads": outputs.RESULTS}
+    job = ReportJob(name="report", study="made up", experiments=[experiment], **shown)
+    figures = [layout.png(name) for name in made if made[name].startswith("figure/")]
+    read = listed(experiment, job.reads)
+    analyse.report(job, [*map(layout.caption, made)], figures, *layout.outputs("report"), **read)

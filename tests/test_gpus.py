@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from genotok import gpus
 from genotok.errors import InputError
+from genotok.jobs import gpus
 
 HOLDER = """
 import os, sys
-from genotok import gpus
+from genotok.jobs import gpus
 gpus.check_torch = lambda insist: None
 with gpus.leased(int(sys.argv[1])):
     print(os.environ[gpus.VISIBLE], flush=True)

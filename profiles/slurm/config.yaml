@@ -1,4 +1,4 @@
-# A Slurm cluster: `snakemake --profile slurm all`. See docs/cluster.md.
+# A Slurm cluster: `snakemake --profile slurm all`. See docs/how-to/cluster.md.
 
 # Your site. Slurm's own defaults apply to whatever stays commented out.
 default-resources:
@@ -6,7 +6,7 @@ default-resources:
   # slurm_partition: cpu
   nodes: 1  # or Slurm may put a job's GPUs on different nodes
 set-resources:
-  finetune_model: &gpu_job
+  finetune_model: &gpu_job  # check_device, which comes before any training, gets the same
     # slurm_partition: gpu
     # gpu_model: a100
     gpu: 1

@@ -1,5 +1,5 @@
 # What the authors' code did, model by model: laid over config.yaml's models under
-# `protocol: published`. docs/reproduction.md says where these are our reading.
+# `protocol: published`. docs/methods/reproduction.md says where these are our reading.
 
 cnn:
   finetune:

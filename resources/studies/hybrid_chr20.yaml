@@ -1,5 +1,6 @@
 # The hybrid paper's claim at a size for one CPU core: three tokenizers on one small BERT, beside
-# Markov chains. Put chromosome 20 of GRCh37 at data/chr20.fa; docs/hybrid.md has the result.
+# Markov chains. Put chromosome 20 of GRCh37 at data/chr20.fa.
+# docs/methods/measurements.md has the result.
 study:
   name: hybrid_chr20
   models: [chr20_hybrid, chr20_kmer, chr20_bpe, chr20_markov, markov_task, chr20_commonest]

@@ -1,5 +1,6 @@
 # Characters against BPE, their controls and best_small, on nine GUE tasks, in under 2 hours on 2
-# cores. Every size and recipe here was chosen on validation data. docs/results.md has the result.
+# cores. Every size and recipe here was chosen on validation data.
+# docs/methods/measurements.md has the result.
 study:
   name: laptop
   models: [best_small, mamba_char, mamba_bpe]

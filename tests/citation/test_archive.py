@@ -3,20 +3,22 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import zipfile
 from contextlib import chdir
 
+import pandas as pd
 import pytest
 import yaml
-from studies import dry_run, finish, movable_study
-from support import ROOT, plan_of
+from studies import dry_run, finish, jobs_in, movable_study, workflow
+from support import ROOT, SHARED, needs_shared, plan_of, tiny_config
+from support import genotok as command
 
 import genotok
 from genotok import files
-from genotok.citation import archive
 from genotok.errors import InputError
-from genotok.settings.kinds import kind
+from genotok.jobs.citation.rebuild import keep_to_archive
 from genotok.settings.layers import merged
 
 TABLES = ["table3", "leakage", "scores_without_copies"]
@@ -44,7 +46,7 @@ def unpack(source, target):
 
 
 def test_the_record_tells_of_the_jobs_that_ran(original, tmp_path):
-    folder = shutil.copytree(original[0], tmp_path / "study")
+    folder = shutil.copytree(original[0], tmp_path / "study", symlinks=True)
     ran = folder / "results/tiny/specs/pretrain/a.ran.json"
     node = {"gpus": ["Made-up GPU"], "python": "3.99.0"}
     files.write_record(ran, files.read_record(ran) | node)
@@ -69,7 +71,7 @@ def test_the_record_tells_of_the_jobs_that_ran(original, tmp_path):
 def test_the_saved_config_plans_the_same_study(original):
     with chdir(original[0]):
         text = (original[0] / "results/tiny/config.yaml").read_text()
-        assert finish(original[0], yaml.safe_load(text)) == set()
+        assert plan_of(yaml.safe_load(text)).jobs == plan_of(original[1]).jobs
         assert "mirror.example" not in text
 
 
@@ -81,9 +83,10 @@ def test_the_methods_give_each_models_own_settings(original):
 
 
 def test_the_same_results_pack_to_the_same_bytes(original, tmp_path):
-    folder = shutil.copytree(original[0], tmp_path / "elsewhere")
+    folder = shutil.copytree(original[0], tmp_path / "elsewhere", symlinks=True)
     for path in (folder / "results").rglob("*"):
         os.utime(path, (1e9, 1e9))
+    os.utime(folder / "results/tiny/check.txt", (1, 1))
     (folder / "results/tiny/tiny.zip").unlink()
     (folder / "results/tiny/figures/old.png").write_text("of an earlier config")
     assert finish(folder, original[1], "archive") == {"archive"}
@@ -106,7 +109,7 @@ def test_everything_is_rebuilt_from_the_archive_alone(original, tmp_path):
     made += [f"tables/{name}.tsv" for name in TABLES]
     for name in made:
         (tmp_path / "results/tiny" / name).unlink()
-    assert finish(tmp_path, config) == DERIVED
+    assert finish(tmp_path, config, "--cores", "2") == DERIVED
     for name in [*made, "record.json"]:
         first, second = (each / "results/tiny" / name for each in (original[0], tmp_path))
         assert first.read_bytes() == second.read_bytes()
@@ -119,7 +122,7 @@ def test_a_missing_file_is_named_and_not_retrained(original, tmp_path):
         chdir(tmp_path),
         pytest.raises(InputError, match=r"b/motif.parquet: missing from the arch"),
     ):
-        plan_of(config)
+        keep_to_archive(plan_of(config))
 
 
 @pytest.mark.parametrize(
@@ -135,32 +138,43 @@ def test_a_missing_file_is_named_and_not_retrained(original, tmp_path):
 def test_an_archive_is_not_passed_off_as_another_study(original, tmp_path, change, message):
     config = merged(unpack(original[0], tmp_path), change)
     with chdir(tmp_path), pytest.raises(InputError, match=message):
-        plan_of(config)
+        keep_to_archive(plan_of(config))
 
 
-@pytest.mark.parametrize("genome_fits", [True, False])
-def test_the_archive_carries_what_outputs_declare(original, tmp_path, monkeypatch, genome_fits):
-    declaration = kind("output", "table3").declaration
-    monkeypatch.setitem(declaration, "needs", ["scores", "tasks", "genomes"])
-    monkeypatch.setitem(declaration, "files", {"motifs": "{downloads}/own/motifs.txt"})
-    monkeypatch.setattr(archive, "LARGEST_GENOME", 10**9 * genome_fits)
-    folder, reader = shutil.copytree(original[0], tmp_path / "study"), tmp_path / "reader"
-    files.write_text(folder / "downloads/own/motifs.txt", "TATA")
-    finish(folder, original[1], "archive")
-    config = unpack(folder, reader)
-    with chdir(reader):
-        plan = plan_of(config)
-    root = reader / "results/tiny"
-    assert (root / "inputs/downloads/own/motifs.txt").read_text() == "TATA"
-    assert (root / "tasks/motif/test.parquet").exists()
-    assert (root / "genomes").exists() == genome_fits == ("table/table3" in plan.jobs)
-    if genome_fits:
-        path = plan.jobs["table/table3"].spec.files["motifs"]
-        assert path == "results/tiny/inputs/downloads/own/motifs.txt"
-    else:
-        assert plan.kept == ["table/table3"]
-        assert "the genome tiny" in (root / "README.txt").read_text()
-        assert finish(reader, config) == DERIVED - {"table/table3"}
+def test_an_archive_holds_no_path_of_this_machine_and_the_data_that_outputs_read(tmp_path):
+    (folder := tmp_path / "study").mkdir()
+    config = tiny_config(
+        folder,
+        study={"models": ["chain"], "tasks": ["next"], "outputs": ["next_kmer_accuracy"]},
+        models={"chain": {"architecture": "markov", "genome": "tiny", "order": 2}},
+        genomes={"tiny": {"held_out_share": 0.3}},
+        tasks={"next": {"next_kmer": 1, "genome": "tiny", "examples": 80}},
+    )
+    finish(folder, config, "archive")
+    with zipfile.ZipFile(folder / "results/tiny/tiny.zip") as packed:
+        for name in packed.namelist():
+            assert not re.search(f"{tmp_path}|{ROOT}".encode(), packed.read(name)), name
+    config = unpack(folder, reader := tmp_path / "reader")
+    assert "table/next_kmer_accuracy" in finish(reader, config)
+
+    shutil.rmtree(reader / "results/tiny/genomes")  # as a large one is left out
+    (reader / "results/tiny/report.html").unlink()
+    output = workflow(reader, config)
+    assert "Kept as archived" in output and jobs_in(output) == {"report"}
+
+
+@needs_shared
+@pytest.mark.slow
+def test_the_first_releases_archive_rebuilds_whichever_file_is_deleted(tmp_path):
+    zipfile.ZipFile(SHARED / "format1/demo.zip").extractall(tmp_path / "results")
+    root = tmp_path / "results/demo"
+    stored = pd.read_csv(root / "metrics.tsv", sep="\t")
+    for name in ("metrics.tsv", "report.html", "scores/char_or_bpe/mamba_bpe.tsv"):
+        (root / name).unlink(missing_ok=True)
+        arguments = ["--configfile", root / "config.yaml", "--config", "from_archive=true"]
+        command("run", "--cores", "2", *arguments, cwd=tmp_path)
+        pd.testing.assert_frame_equal(pd.read_csv(root / "metrics.tsv", sep="\t"), stored)
+        assert "Which tokenizer won?" in (root / "report.html").read_text()
 
 
 def test_the_citation_file_names_this_version():
@@ -168,8 +182,8 @@ def test_the_citation_file_names_this_version():
 
 
 def test_the_page_of_formats_names_every_stored_file(original):
-    page, root = (ROOT / "docs/formats.md").read_text(), original[0] / "results/tiny"
-    assert [path.name for path in root.iterdir() if f"`{path.name}" not in page] == ["tiny.zip"]
+    page, root = (ROOT / "docs/reference/results.md").read_text(), original[0] / "results/tiny"
+    assert [path.name for path in root.glob("[!.]*") if f"`{path.name}" not in page] == ["tiny.zip"]
     for path in root.rglob("*.json"):
         if "specs" not in path.parts and path.name != "tokenizer.json":
             assert json.loads(path.read_text())["format"] == files.FORMAT_VERSION, path

@@ -1,4 +1,4 @@
-from genotok.citation.methods import _audit
+from genotok.jobs.citation.methods import _audit
 
 
 def test_the_audits_thresholds_are_not_rounded():

@@ -34,7 +34,7 @@ def test_run_lays_every_config_file_after_the_study(tmp_path):
     for path in (first, second):
         path.write_text("work: w")
     given = ["--configfile", str(first), "figure3", f"--configfile={second}", "-n"]
-    arguments = snakemake_arguments("demo", given)
+    arguments = snakemake_arguments(["demo"], given)
     assert arguments[-4] == "--configfile" and arguments[-3].endswith("demo.yaml")
     assert arguments[-2:] == [str(first), str(second)]
     assert {"figure3", "-n"} <= {*arguments[:-4]}

@@ -19,20 +19,24 @@ ACCURACY = {"controlled": 0.05, "published": 0.1}
 def run(tmp_path, monkeypatch):
     """Runs the command, and returns the protocols that were started."""
     studies = {}
-    for protocol, shipped in reproduce.STUDIES.items():
+    for protocol in reproduce.STUDIES:
         config = tiny_config(tmp_path, study={"name": protocol, "protocol": protocol})
-        studies[shipped] = str(write_config(tmp_path, config, f"{protocol}.yaml"))
+        studies[protocol] = str(write_config(tmp_path, config, f"{protocol}.yaml"))
+
+    def own(shipped):
+        return studies["published" if shipped else "controlled"]
+
     monkeypatch.setattr(
         reproduce,
         "snakemake_arguments",
-        lambda study, given: snakemake_arguments(None, ["--configfile", studies[study], *given]),
+        lambda shipped, given: snakemake_arguments(None, ["--configfile", own(shipped), *given]),
     )
 
     def command(*arguments, failure=0):
         started = []
 
         def snakemake(line):
-            protocol = "published" if studies["as_published"] in line else "controlled"
+            protocol = "published" if studies["published"] in line else "controlled"
             started.append(protocol)
             if not failure and "-n" not in line:
                 study = experiment("hybrid", ["hybrid_bert"], protocol=protocol, seeds=[1])

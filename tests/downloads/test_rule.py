@@ -3,11 +3,7 @@
 import shutil
 
 from mirror import server, write_mirror  # noqa: F401
-from support import genotok, plan_of, write_config
-
-from genotok import files
-from genotok.settings.downloads import StudyDownloads
-from genotok.settings.workflow import spec_text
+from support import genotok, write_config
 
 TASK = "human_or_worm"
 PATH = "genomic_benchmarks/demo_human_or_worm_v0.zip"
@@ -40,14 +36,5 @@ def test_studies_share_a_folder_and_nothing_reruns(server, tmp_path):  # noqa: F
     assert "Nothing to be done" in run("one", "tasks")
     run("two", "download")
     assert (tmp_path / "downloads" / PATH).exists() and len(server.requests) == 2
-
-
-def test_a_file_that_has_gone_is_fetched_again_only_if_it_is_needed(server, tmp_path):  # noqa: F811
-    plan = plan_of(write_mirror(server, tmp_path) | study("one", tmp_path))
-    downloads = StudyDownloads(plan)
-    for owner, job in [(downloads.plan, f"download/{PATH}"), (plan, f"task/{TASK}")]:
-        files.write_text(plan.layout.stamp(job), spec_text(owner, job))
-    assert downloads.is_due(PATH, asked_for=False)
-    plan.layout.task(TASK).mkdir(parents=True)
-    assert not downloads.is_due(PATH, asked_for=False)
-    assert downloads.is_due(PATH, asked_for=True)
+    (tmp_path / "downloads" / PATH).write_bytes(b"PK, and then cut off")
+    assert "cut off or damaged" in run("two", "tasks", check=False).splitlines()[-1]

@@ -18,7 +18,7 @@ from safetensors.numpy import save
 from genotok.downloads import transfer
 from genotok.downloads.store import Stored
 from genotok.errors import InputError
-from genotok.settings.inputs import Download
+from genotok.settings.tables import Download
 
 BODY = np.random.default_rng(0).bytes(400_000)
 SHA256 = f"sha256:{hashlib.sha256(BODY).hexdigest()}"

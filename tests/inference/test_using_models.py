@@ -22,13 +22,13 @@ from support import (
 
 import genotok as api
 from genotok import files
-from genotok.analysis.scores import as_spreadsheet_text
 from genotok.errors import InputError
-from genotok.figures.explanation import draw_explanation
+from genotok.inference import streams
 from genotok.inference.output import write_stream
 from genotok.models.checkpoints import Blueprint, write_checkpoint
-from genotok.sequences import streams
+from genotok.report.figures.explanation import draw_explanation
 from genotok.sequences.alphabet import to_bases, to_strings
+from genotok.sequences.formats.written_tables import as_spreadsheet_text
 from genotok.settings.kinds import kind
 from genotok.tokenization.kinds import published
 

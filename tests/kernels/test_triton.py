@@ -15,7 +15,6 @@ from genotok.errors import InputError
 from genotok.kernels import backends, reference
 from genotok.kernels.backends import CPU
 from genotok.kernels.packing import CHUNK, Packing
-from genotok.settings import code
 
 needs_triton = pytest.mark.skipif(not find_spec("triton"), reason="needs Triton")
 
@@ -84,17 +83,6 @@ def test_a_failure_is_logged_and_the_next_back_end_used(load, reason, monkeypatc
     assert backends._choose.__wrapped__(CPU, torch.float32, 32, None) is working
     (warning,) = warnings
     assert "cannot use the triton" in warning and reason in warning
-
-
-@pytest.mark.parametrize("name", ["cpu_scan", "triton", "triton_conv", "triton_scan"])
-def test_editing_a_kernel_changes_the_code_hash(name, monkeypatch):
-    mamba = code.source_of("genotok.models.architectures.mamba")
-    before, summary = code.code_digest(mamba), code._summary
-    edited = code.source_of(f"genotok.kernels.{name}")
-    monkeypatch.setattr(
-        code, "_summary", lambda s: ("", summary(s)[1]) if s == edited else summary(s)
-    )
-    assert code.code_digest.__wrapped__(mamba) != before
 
 
 def test_a_cpu_needs_no_triton(monkeypatch):

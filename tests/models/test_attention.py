@@ -130,11 +130,11 @@ def test_lora_resumes_exactly(tmp_path, monkeypatch):
     run_jobs(plan, "genome", "task", "tokenizer", "pretrain")
     steps, gradients = [], loop._gradients
 
-    def failing_once(trainees, *rest):
-        steps.append(trainees[0].log.step)
+    def failing_once(trainers, *rest):
+        steps.append(trainers[0].log.step)
         if len(steps) == 5:
             raise KeyboardInterrupt
-        return gradients(trainees, *rest)
+        return gradients(trainers, *rest)
 
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", -1)
     monkeypatch.setattr(loop, "_gradients", failing_once)
@@ -158,7 +158,8 @@ def test_lora_refuses_a_layer_that_it_could_not_train(tmp_path):
 
 def test_a_mamba_job_does_not_import_transformers():
     code = (
-        "import sys, genotok.steps.finetune, genotok.steps.pretrain, genotok.training.finetune,"
+        "import sys, genotok.jobs.steps.train, genotok.training.pretrain, "
+        "genotok.training.finetune,"
         "genotok.models.architectures.mamba, genotok.tokenization.kinds.published;"
         "sys.exit('transformers' in sys.modules)"
     )

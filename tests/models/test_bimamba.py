@@ -4,7 +4,7 @@ from ssm_checks import assert_ignores_batch_mates, assert_ignores_padding, train
 
 import genotok
 from genotok import files
-from genotok.settings.layout import Layout
+from genotok.jobs.layout import Layout
 
 
 def test_is_caduceus_ph_on_one_strand():

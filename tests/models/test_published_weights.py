@@ -142,7 +142,7 @@ def test_a_variant_that_computes_something_else_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("tokenizer", "cause"),
-    [("char", "for 4,101 tokens, and tokenizer 'char' has 9"), ("kmer_6", "in its own way")],
+    [("char", "for 4,101 tokens, and the model's tokenizer has 9"), ("kmer_6", "in its own way")],
 )
 def test_another_tokenizer_is_refused_even_if_its_size_fits(tmp_path, tokenizer, cause):
     with pytest.raises(InputError, match=cause):

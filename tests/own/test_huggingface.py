@@ -11,14 +11,11 @@ import transformers
 from mirror import server  # noqa: F401
 from own_examples import example
 from safetensors.torch import load_file
-from support import run_jobs
+from support import call_step, run_jobs
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from genotok import embed, load_model
-from genotok.citation.record import _downloads
 from genotok.errors import InputError
-from genotok.settings.downloads import StudyDownloads
-from genotok.steps import download
 
 COMMIT, MODEL = "a1" * 20, "distilbert/distilgpt2"
 SHAPE = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 24}
@@ -55,8 +52,7 @@ def adopted(**settings):
 
 
 def fetch(plan):
-    for job in StudyDownloads(plan).plan.jobs.values():
-        download.run(job.spec)
+    return [call_step(plan, f"download/{path}") for path in plan.subjects("download")]
 
 
 @pytest.mark.parametrize(("family", "layers"), [("gpt2", 2), ("roberta", 2), ("roberta", 1)])
@@ -77,17 +73,20 @@ def test_the_example_fetches_one_commit_once_and_trains(server, monkeypatch):  #
     publish(folder := server.root / MODEL / "resolve" / COMMIT, "gpt2")
     names = [*(file.name for file in folder.iterdir()), "modeling.py", "pytorch_model.bin"]
     (listing := server.root / "api/models" / MODEL / "revision/main").parent.mkdir(parents=True)
-    listing.write_text(json.dumps({"sha": COMMIT, "siblings": [{"rfilename": n} for n in names]}))
+    siblings = [{"rfilename": name} for name in names]
+    listing.write_text(json.dumps({"id": MODEL, "sha": COMMIT, "siblings": siblings}))
     plan = example("from_hub")
     assert not server.requests
-    fetch(plan)
-    assert len(server.requests) == 5  # the listing, the config, the tokenizer's two, the weights
+    (fetched,) = fetch(plan)
+    assert len(fetched["downloads"]) == 5  # the listing, config, weights and the tokenizer's two
+    assert all(MODEL in row["url"] for row in fetched["downloads"].values())
+    assert not any("modeling.py" in path or ".bin" in path for path, _ in server.requests)
+    server.requests.clear()
     shutil.rmtree(server.root)
     fetch(plan)
     layout = run_jobs(plan, "task", "tokenizer", "adopt", "finetune/gpt2")
-    assert len(server.requests) == 5
+    assert not server.requests
     assert json.loads(layout.pretraining("gpt2").read_text())["commit"] == COMMIT
-    assert all(MODEL in row["url"] for row in _downloads(plan.jobs["record"].spec).values())
     model = load_model(layout.root / "finetuned" / "gpt2" / "chr20_donors")
     assert model.predict_proba(["ACGT"], any_length=True).sum() == pytest.approx(1)
     with pytest.raises(InputError, match=r"404.*Check the name 'no/such'"):

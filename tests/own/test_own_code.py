@@ -72,15 +72,16 @@ def test_the_python_example_runs_and_its_model_needs_the_files_named(monkeypatch
 
 def test_a_job_finds_the_file_from_its_spec_alone():
     plan = example("from_python")
-    spec = plan.jobs["tokenizer/runs"].spec.model_dump_json()
-    genotok("tokenizer", "--spec", spec, env={VARIABLE: ""})
+    Path("job.json").write_text(plan.jobs["tokenizer/runs"].model_dump_json())
+    out = ["--out-tokenizer", plan.layout.tokenizer("runs")]
+    genotok("tokenizer", "job.json", *out, env={VARIABLE: ""})
     assert load_tokenizer(plan.layout.tokenizer("runs")).vocab_size == 5 + 4 * 6
 
 
 def test_an_edit_reruns_only_what_depends_on_it():
     def changed(*edit):
         before, after = example("from_python").jobs, edited(*edit).jobs
-        return {name for name in after if after[name].spec.code != before[name].spec.code}
+        return {name for name in after if after[name].versions != before[name].versions}
 
     runs, char = ({f"pretrain/gru_{t}", f"finetune/gru_{t}/chr20_donors"} for t in ("runs", "char"))
     assert changed("gru.py", "# Padding", "# The padding") == set()
@@ -144,3 +145,43 @@ def test_a_network_that_would_give_wrong_scores_is_refused(new, cause):
     edited("gru.py", "self.layers(self.embeddings(ids))[0]", new)
     with pytest.raises(InputError, match=cause):
         build_model("gru.py", 9, width=4)
+
+
+WITH_A_FILE = """
+from pathlib import Path
+from genotok.tokenization.pieces import PieceTokenizer
+from sizes import SIZE
+DECLARATION = {"label": "Mine", "options": {"words": {"type": "path"}}}
+class Words(PieceTokenizer):
+    def cut(self, sequence):
+        return [sequence[at : at + SIZE] for at in range(0, len(sequence), SIZE)]
+def train(words):
+    return Words(Path(words).read_text().split())
+restore = Words.restore
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "retrains"),
+    [
+        ("words.txt", "A C", "C A", True),
+        ("sizes.py", "1", "2", True),
+        ("sizes.py", "1", "1  # one base", False),
+        ("words.py", '"Mine"', '"My words"', False),
+    ],
+)
+def test_what_a_plugin_reads_or_imports_decides_its_runs(name, old, new, retrains):
+    texts = {"words.py": WITH_A_FILE, "sizes.py": "SIZE = 1", "words.txt": "A C G T"}
+    tokenizers, seen = {"runs": {"kind": "words.py", "words": "words.txt"}}, []
+    for edited in (texts, texts | {name: texts[name].replace(old, new)}):
+        for file, text in edited.items():
+            Path(file).write_text(text)
+        jobs = example("from_python", tokenizers=tokenizers).jobs
+        seen.append([jobs[f"pretrain/{model}"].run_key() for model in ("gru_char", "gru_runs")])
+    assert seen[0][0] == seen[1][0] and (seen[0][1] != seen[1][1]) == retrains
+
+
+def test_a_misspelt_key_of_a_declaration_is_refused():
+    Path("gru.py").write_text('\nDECLARATION = {"objectve": "next_token"}\nbuild = None')
+    with pytest.raises(InputError, match=r"gru.py, line 2: .*nearest valid one is 'objective'"):
+        example("from_python")

@@ -6,13 +6,14 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mirror import fetch_all, read_tsv, server, write_mirror, write_zip  # noqa: F401
+from mirror import read_tsv, server, write_mirror, write_zip  # noqa: F401
 from support import ROOT, SHARED, needs_shared, plan_of, run_jobs
 
 from genotok.errors import InputError
-from genotok.sequences.counts import check_counts
-from genotok.sequences.sources import archive, folder
-from genotok.sequences.tasks import RawSplit, RawTask, load_task, subsample
+from genotok.tasks.counts import check_counts
+from genotok.tasks.sources import archive, folder
+from genotok.tasks.task import RawSplit, RawTask, load_task, subsample
+from genotok.tasks.types.classification import Classification
 
 BENCHMARKS = ["gue", "nt_revised", "genomic_benchmarks"]
 STUDY = {"name": "all", "models": ["kmer_baseline"], "tasks": BENCHMARKS, "outputs": []}
@@ -25,13 +26,12 @@ def raw_task(sizes):
     for label, size in enumerate(sizes):
         for _ in range(size):
             split.add("A" * (len(split.labels) + 1), str(label))
-    return RawTask({"train": split})
+    return RawTask({"train": split}, Classification([*split.first_line]))
 
 
 def test_all_44_tasks_from_their_layouts(server, tmp_path):  # noqa: F811
     config = write_mirror(server, tmp_path) | {"study": STUDY, "results": str(tmp_path / "out")}
-    fetch_all(plan := plan_of(config | {"max_examples": 20}))
-    layout = run_jobs(plan, "task/")
+    layout = run_jobs(plan_of(config | {"max_examples": 20}), "download/", "task/")
     rows = read_tsv(ROOT / "resources/tasks.tsv")
     assert Counter(row["benchmark"] for row in rows) == dict(
         zip(BENCHMARKS, (18, 18, 8), strict=True)
@@ -49,8 +49,8 @@ def test_all_44_tasks_from_their_layouts(server, tmp_path):  # noqa: F811
 
 def test_the_shipped_tables_fit_each_other_and_name_no_code():
     plan = plan_of({"study": STUDY})
-    read = {file for name in plan.subjects("task") for file in plan.jobs[f"task/{name}"].inputs}
-    rows = plan.inputs.downloads
+    read = {file for name in plan.subjects("task") for file in plan.jobs[f"task/{name}"].downloads}
+    rows = plan.paths.downloads
     assert read == {file for file, row in rows.items() if row.path.startswith(tuple(BENCHMARKS))}
     assert len(read) == 18 * 3 + 18 * 2 + 8
     assert not any(row.path.endswith(".py") for row in rows.values())

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import SHARED, dna, needs_shared, write_fasta
 
+from genotok.genomes.genome import load_genome, write_genome
+from genotok.leakage.columns import KINDS
+from genotok.leakage.copies import find_copies, in_training_regions
 from genotok.sequences import intervals
 from genotok.sequences.alphabet import to_bases
-from genotok.sequences.copies import find_copies, in_training_regions
-from genotok.sequences.genome import load_genome, write_genome
-from genotok.settings.leakage import KINDS
 from genotok.settings.schema import Leakage
 
 

@@ -6,16 +6,17 @@ import pytest
 from Bio.Seq import reverse_complement as other_strand
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, dna, needs_shared, write_fasta
+from support import SHARED, dna, hold_out, needs_shared, write_fasta
 
 from genotok.errors import InputError
+from genotok.genomes.genome import load_genome, write_genome
+from genotok.leakage.clusters import find_clusters
+from genotok.leakage.copies import find_copies
 from genotok.sequences.alphabet import to_bases, to_strings
-from genotok.sequences.clusters import find_clusters
-from genotok.sequences.copies import find_copies
-from genotok.sequences.genome import load_genome, write_genome
-from genotok.sequences.sources import file, folder, next_kmer
-from genotok.sequences.tasks import hold_out, load_task, with_validation, write_task
 from genotok.settings.schema import USUAL_RULE
+from genotok.tasks.sources import file, folder, next_kmer
+from genotok.tasks.task import load_task, with_validation, write_task
+from genotok.tasks.types.regression import Regression
 
 
 def mutated(sequence, rate, rng):
@@ -137,7 +138,7 @@ def test_variants_of_one_sequence_have_no_fair_split(tmp_path, rate):
     parent = dna(300, rng := np.random.default_rng(0))
     table = table_of([[mutated(parent, rate, rng) + dna(2, rng)] for _ in range(300)])
     with pytest.raises(InputError, match=r"t\.csv: no fair split exists.*`split` column"):
-        sides_of(tmp_path, table, regression=True)
+        sides_of(tmp_path, table, task_type=Regression)
 
 
 def test_one_tiled_region_has_no_fair_split(tmp_path):
@@ -180,11 +181,11 @@ def test_next_kmer_windows_that_copy_held_out_ones_are_not_trained_on(tmp_path):
     ("name", "options"),
     [
         ("GUE/prom/prom_300_tata/train.csv.gz", {}),
-        ("regression/yeast_promoters/native_defined.tsv.gz", {"regression": True}),
+        ("regression/yeast_promoters/native_defined.tsv.gz", {"task_type": Regression}),
         ("GUE/mouse/2/train.csv.gz", {}),
         (
             "regression/lentimpra_wtc11/WTC11_test.tsv.gz",
-            {"regression": True, "label_column": "mean_value"},
+            {"task_type": Regression, "label_column": "mean_value"},
         ),
     ],
 )

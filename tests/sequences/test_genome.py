@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 from support import dna, write_fasta
 
 from genotok.errors import InputError
-from genotok.sequences import fasta, intervals
+from genotok.genomes.genome import SPLITS, load_genome, pack_fasta, write_genome
+from genotok.genomes.splits import split_genome
+from genotok.sequences import intervals
 from genotok.sequences.alphabet import reverse_complement, to_bases, to_strings
-from genotok.sequences.fasta import read_fasta
-from genotok.sequences.genome import SPLITS, load_genome, pack_fasta, write_genome
-from genotok.sequences.genome_splits import split_genome
+from genotok.sequences.formats import fasta
+from genotok.sequences.formats.fasta import read_fasta
 from genotok.settings.schema import GenomeEntry
 
 RECORDS = st.lists(st.text("ACGTacgtNnRU", max_size=60).map("A".__add__), min_size=1, max_size=6)
@@ -36,7 +37,7 @@ def test_any_layout_packs_to_the_same_bases(
     tmp_path, monkeypatch, records, width, end, zipped, block
 ):
     monkeypatch.setattr(fasta, "BLOCK_BYTES", block)
-    monkeypatch.setattr("genotok.sequences.genome.BLOCK_BASES", width)
+    monkeypatch.setattr("genotok.genomes.genome.BLOCK_BASES", width)
     lines = []
     for number, record in enumerate(records):
         lines += [
@@ -117,7 +118,7 @@ def test_overlapping_bed_rows_go_to_the_held_out_side(tmp_path):
         [[70, 100]],
     ]
     bed.write_text("a\t0\t60\ttrain\na\t50\t101\ttest\n")
-    with pytest.raises(InputError, match="line 2: 50-101 does not lie on a"):
+    with pytest.raises(InputError, match="line 2: 101 is off the end of a"):
         prepared(tmp_path, {"a": "ACGT" * 25}, splits=str(bed))
 
 
@@ -126,7 +127,7 @@ def test_bed_rows_on_records_left_out_are_skipped(tmp_path):
     bed.write_text("a\t0\t50\ttrain\nb\t0\t4\ttest\na\t50\t70\tvalid\na\t70\t100\ttest\n")
     genome = prepared(tmp_path, records, splits=str(bed), records="a")
     assert genome.regions["test"].tolist() == [[70, 100]]
-    with pytest.raises(InputError, match="line 2: unknown record 'b'"):
+    with pytest.raises(InputError, match="line 2: in the genome: unknown record 'b'"):
         prepared(tmp_path, {"a": records["a"]}, splits=str(bed))
 
 

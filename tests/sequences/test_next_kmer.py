@@ -6,10 +6,10 @@ import pytest
 from support import dna, plan_of, run_jobs, tiny_config, write_fasta
 
 from genotok.errors import InputError
+from genotok.genomes.genome import load_genome
 from genotok.sequences.alphabet import to_strings
-from genotok.sequences.genome import load_genome
-from genotok.sequences.tasks import load_task
 from genotok.settings.layers import merged
+from genotok.tasks.task import load_task
 
 RNG = np.random.default_rng(0)
 RECORDS = {
@@ -41,14 +41,14 @@ def test_the_input_ends_where_the_label_starts(tmp_path, protocol, k):
     layout, tables = made(tmp_path, {"next_kmer": k}, study={"protocol": protocol})
     assert len(tables["test"]) == 50 and sum(map(len, tables.values())) == 250
     for name, examples in load_task(layout.task("next")).items():
-        assert len(examples.classes) == 4**k
+        assert len(examples.type.classes) == 4**k
         rows = zip(
             tables[name].itertuples(), to_strings(examples.bases), examples.labels, strict=True
         )
         for row, given, label in rows:
             text = RECORDS[row.record][row.start :]
             assert given == text[:50].upper() and "N" not in text[:56]
-            assert examples.classes[label] == text[50 : 50 + k].upper()
+            assert examples.type.classes[label] == text[50 : 50 + k].upper()
             assert row.in_repeat == text[50].islower()
 
 

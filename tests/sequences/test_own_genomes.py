@@ -1,7 +1,6 @@
 import csv
 import gzip
 import json
-import os
 import re
 import shlex
 from itertools import combinations
@@ -13,18 +12,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DEMO, ROOT, plan_of, run_jobs, tiny_config, write_fasta
 
-from genotok.commands.train_tokenizer import train_tokenizer
+from genotok.commands.tokenizers import train_tokenizer
 from genotok.errors import InputError
+from genotok.genomes.genome import SPLITS, load_genome, pack_fasta
+from genotok.genomes.sketches import K, find_groups, repeated_share
+from genotok.genomes.splits import split_genome
+from genotok.jobs.specs import GenomeJob
+from genotok.jobs.steps import prepare
 from genotok.progress import log
 from genotok.sequences import intervals
 from genotok.sequences.alphabet import to_strings
-from genotok.sequences.genome import SPLITS, load_genome, pack_fasta
-from genotok.sequences.genome_splits import split_genome
-from genotok.sequences.sketches import K, find_groups, repeated_share
 from genotok.settings.schema import GenomeEntry
-from genotok.settings.specs import GenomeJob
-from genotok.steps import genome as step
 from genotok.tokenization.base import Corpus
+from genotok.training.recipes import Folders
 
 LETTERS = np.frombuffer(b"ACGT", np.uint8)
 
@@ -59,12 +59,10 @@ def families(count, strains, length, rng):
 
 def prepared(folder, fasta, **entry):
     paths = [*map(str, fasta)] if isinstance(fasta, list) else str(fasta)
-    job = GenomeJob(
-        name="genome/g", results=str(folder / "results"), work="", modules=[], code="", sources={},
-        genome="g", entry=GenomeEntry(fasta=paths, **entry),
-    )  # fmt: skip
-    step.run(job)
-    return load_genome(job.layout.genome("g"))
+    job = GenomeJob(name="genome/g", entry=(entry := GenomeEntry(fasta=paths, **entry)))
+    sources = {"fasta": entry.paths, "splits": [entry.splits] if entry.splits else []}
+    prepare.genome(job, sources, out := folder / "results/genomes/g")
+    return load_genome(out)
 
 
 def contents(folder):
@@ -178,7 +176,6 @@ def test_bad_paths_are_refused_when_planning(tmp_path):
     for fasta, message in [
         (str(tmp_path / "motif"), r"motif: holds no file that ends in \.fa"),
         ([], "'fasta' is empty"),
-        ([f"{n}.fa" for n in range(501)], "may list 500 paths"),
     ]:
         with pytest.raises(InputError, match=message):
             plan_of(tiny_config(tmp_path, genomes={"tiny": {"fasta": fasta}}))
@@ -284,15 +281,15 @@ def phage_share(genome, windows):
     [({}, 1 / 41), ({"weights": {"phage*": 40}}, 1 / 2), ({"balance": 1}, 2 / 3)],
 )
 def test_weights_set_the_share_of_pretraining_and_of_the_bpe_sample(tmp_path, rng, entry, share):
-    from genotok.training.objectives.language import LanguageModel
-    from genotok.training.objectives.next_token import Objective
+    from genotok.training.objectives.language import LanguageModel, NextToken
     from genotok.training.pretrain import Pretraining
 
     plan = plan_of(bacteria_and_phages(tmp_path, rng, **entry))
     run_jobs(plan, "genome", "tokenizer/char")
-    run = Pretraining(plan.jobs["pretrain/a"].spec)
+    folders = Folders(tmp_path, plan.layout.tokenizer("char"), plan.layout.genome("tiny"))
+    run = Pretraining(plan.jobs["pretrain/a"], folders, "a")
     genome, model = run.genome, LanguageModel(run.blueprint.build(run.tokenizer))
-    first, resumed = (Objective(model, run.tokenizer, genome, run.job, 200) for _ in range(2))
+    first, resumed = (NextToken(model, run.tokenizer, genome, run.recipe, 200) for _ in range(2))
     batches = [first.windows_at(step) for step in range(200)]
     assert np.array_equal(resumed.windows_at(137), batches[137])
     drawn = np.concatenate(batches)
@@ -332,15 +329,14 @@ def test_thousands_of_files_fit_a_command_and_a_swapped_one_is_noticed(tmp_path)
         (folder / f"GCF_{number:09}.1_genomic.fna").touch()
     config = tiny_config(tmp_path, genomes={"tiny": {"fasta": str(folder)}})
     before = plan_of(config).jobs["genome/tiny"]
-    assert len(before.inputs) == 2000
-    assert len(shlex.quote(before.spec.model_dump_json())) < 2000
-    os.utime(before.inputs[1234], (0, 0))
-    assert plan_of(config).jobs["genome/tiny"].spec != before.spec
+    assert len(shlex.quote(before.model_dump_json())) < 2000
+    (folder / "GCF_000001234.1_genomic.fna").write_text(">a")
+    assert plan_of(config).jobs["genome/tiny"] != before
 
 
 def test_the_manual_names_every_key_and_its_examples_are_valid():
-    page = (ROOT / "docs/own_genomes.md").read_text()
+    page = (ROOT / "docs/how-to/own-data.md").read_text()
     assert [key for key in GenomeEntry.model_fields if f"| `{key}` |" not in page] == []
     for example in re.findall(r"```yaml\n(.*?)```", page, re.DOTALL):
-        for entry in yaml.safe_load(example)["genomes"].values():
+        for entry in yaml.safe_load(example).get("genomes", {}).values():
             GenomeEntry(**entry)

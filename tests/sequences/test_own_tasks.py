@@ -6,15 +6,16 @@ import pytest
 from Bio.Seq import reverse_complement as other_strand
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import dna, write_fasta
+from support import dna, hold_out, write_fasta
 
 from genotok import files
 from genotok.errors import InputError
+from genotok.genomes.genome import pack_fasta
 from genotok.sequences.alphabet import to_strings
-from genotok.sequences.genome import pack_fasta
-from genotok.sequences.holdout import held_rows
-from genotok.sequences.sources import file, folder
-from genotok.sequences.tasks import hold_out, load_task, subsample, write_task
+from genotok.tasks.sources import file, folder
+from genotok.tasks.splits import held_rows
+from genotok.tasks.task import load_task, subsample, write_task
+from genotok.tasks.types.regression import Regression
 
 RNG = np.random.default_rng(0)
 CHROMOSOMES = {str(number): dna(600, RNG) for number in range(1, 7)}
@@ -80,18 +81,19 @@ def test_a_folder_may_mix_formats_and_name_its_columns(tmp_path, genome):
     (tmp_path / "test.csv").write_text("seq,label\nTT,site\nACGT,no site\n")
     counts = write_task(folder.read(str(tmp_path), genome=genome), tmp_path / "out")
     task = load_task(tmp_path / "out")
-    assert task["train"].classes == ["no site", "site"]
+    assert task["train"].type.classes == ["no site", "site"]
     assert to_strings(task["dev"].bases) == [CHROMOSOMES["1"][:4], CHROMOSOMES["2"][:4]]
     assert counts["train"]["unknown_bases"] == 2
     text = random_table(group=["x", "y", "z"] * 40).rename(columns={"sequence": "DNA"}).to_csv()
     named = read(tmp_path, "t.csv", text, sequence_column="dna", label_column="Group")
-    assert named.checked_classes() == ["x", "y", "z"]
+    assert named.type.classes == ["x", "y", "z"]
 
 
 BY_SPECIES = "".join(
     f">s{at}{{0}}{['pos', 'neg'][at % 2]} {['Homo sapiens', 'Mus musculus'][at // 3]}\nACGT\n"
     for at in range(6)
 )
+NUMBERS = {"task_type": Regression}
 MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
 
 
@@ -123,9 +125,19 @@ MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
         ("t.fa", ">a 1\nMKLE\n", {}, "line 2: 'L' is not a DNA base"),
         ("t.fa", ">a 1\n" + "A" * 1_000_001, {}, "line 1: a sequence of 1,000,001 bases is past"),
         ("t.csv", MEASURED, {}, "look like measurements.*regression: true"),
-        ("t.csv", MEASURED + "AC,NA\n", {"regression": True}, "line 32: the label 'NA' is not a"),
-        ("t.csv", "seq;label\nAC;1,5\n", {"regression": True}, "line 2.*decimals with a point"),
-        ("t.csv", "seq,label\nAC,1\nCA,1.0\n", {"regression": True}, "one value only"),
+        (
+            "t.csv",
+            MEASURED + "AC,NA\n",
+            NUMBERS,
+            "line 32: the label 'NA' is not a",
+        ),
+        (
+            "t.csv",
+            "seq;label\nAC;1,5\n",
+            NUMBERS,
+            "line 2.*decimals with a point",
+        ),
+        ("t.csv", "seq,label\nAC,1\nCA,1.0\n", NUMBERS, "one value only"),
         ("t.csv", "seq,label\nAC,1\nCA,0\n", {}, "too few distinct sequences with each label"),
         ("t.csv", "seq,label\nAC,1\n", {"group_column": "gene"}, "line 1.*no column 'gene'"),
         ("t.csv", "seq,label,split\nAC,1,train\nCA,0,tset\n", {}, "line 3.*nearest.*'test'"),
@@ -142,7 +154,7 @@ MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
 )
 def test_bad_input_names_file_line_and_cause(tmp_path, genome, name, text, options, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
-        read(tmp_path, name, text, **{"genome": genome} | options).checked_classes()
+        read(tmp_path, name, text, **{"genome": genome} | options)
 
 
 def test_a_cut_off_gzip_is_refused(tmp_path, genome):
@@ -187,7 +199,7 @@ def test_chromosomes_stay_whole_and_are_drawn_without_regard_to_labels(tmp_path)
 def test_on_one_chromosome_overlapping_intervals_stay_together(tmp_path, genome):
     starts = [30 * locus + shift for locus in range(20) for shift in (0, 5, 14)]
     text = "".join(f"1\t{start}\t{start + 10}\t.\t{start / 7}\n" for start in starts)
-    task = read(tmp_path, "t.bed", text, genome=genome, regression=True)
+    task = read(tmp_path, "t.bed", text, genome=genome, task_type=Regression)
     tested = [round(float(label) * 7) // 30 for label in task.splits["test"].labels]
     assert (len(tested), len({*tested})) == (12, 4)
     assert len(subsample(task, 10).splits["train"].labels) == 10
@@ -206,7 +218,7 @@ def test_held_rows_are_whole_groups_whatever_the_order_and_never_all(rows, seed)
     [
         ("{y}\t{s}", {}),
         ("{s}\t{y}", {"label_column": "column5"}),
-        ("{s}\t{y}", {"regression": True}),
+        ("{s}\t{y}", NUMBERS),
     ],
 )
 def test_a_strand_in_the_fourth_or_fifth_column_is_heeded(tmp_path, genome, row, options):

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, needs_shared
+from support import SHARED, hold_out, needs_shared
 
 from genotok.errors import InputError
 from genotok.sequences.alphabet import to_bases, to_strings
-from genotok.sequences.sources import folder
-from genotok.sequences.tasks import Examples, hold_out, load_task, write_task
+from genotok.tasks.sources import folder
+from genotok.tasks.task import Examples, load_task, write_task
+from genotok.tasks.types.classification import Classification
 
 CLEAN = "sequence,label\nACGT,NA\nGGTN,b\n"
 
@@ -32,7 +33,7 @@ def read(tmp_path, train, test=CLEAN):
 )
 def test_files_as_people_save_them(tmp_path, text):
     train = read(tmp_path, text)
-    assert (to_strings(train.bases), train.classes) == (["ACGT", "GGTN"], ["NA", "b"])
+    assert (to_strings(train.bases), train.type.classes) == (["ACGT", "GGTN"], ["NA", "b"])
     assert train.labels.tolist() == [0, 1]
 
 
@@ -63,7 +64,8 @@ def test_hold_out_keeps_classes_on_both_sides_and_copies_on_one(seed, classes):
     rng = np.random.default_rng(seed)
     distinct = ["AAAA" + "".join("ACGT"[n >> shift & 3] for shift in (0, 2, 4)) for n in range(60)]
     picks = np.r_[np.arange(60), rng.integers(60, size=40)]
-    examples = Examples(to_bases([distinct[n] for n in picks]), picks % classes, [""] * classes)
+    bases = to_bases([distinct[n] for n in picks])
+    examples = Examples(bases, picks % classes, Classification([""] * classes))
     train, held = hold_out(examples, 0.1, seed)
     assert len(train) + len(held) == 100
     assert not {*to_strings(train.bases)} & {*to_strings(held.bases)}

@@ -1,11 +1,20 @@
+import json
+
 import pytest
 from support import plan_of, run_jobs, tiny_config, write_motif_task
 
-from genotok.settings.compute import request
-from genotok.settings.schema import Config
+from genotok import files
+from genotok.jobs import resources
+from genotok.jobs.plan import Plan
+from genotok.settings.layers import STUDIES, ConfigFile, read_config
 
+BENEATH = {"laptop_size": ["crossed", "laptop_size"]}
 LARGE = {"models": {"a": {"width": 768, "layers": 12}}}
 LONG = {"pretrain": {"steps": 100_000, "batch_size": 256, "window": 4096}}
+
+
+def request(plan, job, gpus=0, attempt=1):
+    return resources.request(plan, job, [], gpus, attempt)
 
 
 def test_a_larger_network_and_longer_training_ask_for_more(tmp_path):
@@ -42,7 +51,10 @@ def test_every_job_of_the_default_study_asks_for_more_on_a_retry():
         assert (second.memory_mb, second.minutes) == (2 * first.memory_mb, 2 * first.minutes)
 
 
-def test_the_config_handed_to_a_clusters_jobs_gives_the_same_plan():
-    plan = plan_of({})
-    again = type(plan)(Config.model_validate_json(plan.config.model_dump_json(exclude_unset=True)))
-    assert again.jobs == plan.jobs
+@pytest.mark.parametrize("study", sorted(path.stem for path in STUDIES.glob("*.yaml")))
+def test_the_config_handed_to_a_clusters_jobs_gives_the_same_plan(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files.write_text(tmp_path / "data/chr20.fa", "")
+    given = [read_config(STUDIES / f"{name}.yaml") for name in BENEATH.get(study, [study])]
+    plan = Plan([*given, ConfigFile({"finetune": {"epochs": 7}}, "mine")])
+    assert plan_of(json.loads(json.dumps(plan.study.layers.in_one_file()))).jobs == plan.jobs

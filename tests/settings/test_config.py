@@ -1,20 +1,16 @@
-import subprocess
-import sys
-
 import pytest
 from support import ROOT, plan_of, tiny_config
 
 from genotok.errors import InputError
-from genotok.settings import code
-from genotok.settings.layers import read_layer
-from genotok.settings.plan import load_plan
+from genotok.jobs.plan import Plan
+from genotok.settings.layers import read_config
 
 DEMO = ROOT / "resources/studies/demo.yaml"
 
 
 def over_the_demo(tmp_path, text):
     (tmp_path / "mine.yaml").write_text(text)
-    return load_plan([read_layer(DEMO), read_layer(tmp_path / "mine.yaml")])
+    return Plan([read_config(DEMO), read_config(tmp_path / "mine.yaml")])
 
 
 @pytest.mark.parametrize(
@@ -64,7 +60,7 @@ def test_a_new_study_inherits_no_list(tmp_path):
 
 def test_an_entry_of_a_new_kind_is_replaced(tmp_path):
     plan = over_the_demo(tmp_path, "tokenizers: {bpe_4096: {kind: kmer, k: 3}}")
-    assert plan.jobs["tokenizer/bpe_4096"].spec.options == {"k": 3}
+    assert plan.jobs["tokenizer/bpe_4096"].options == {"k": 3}
 
 
 def test_unequal_budgets_are_reported(tmp_path):
@@ -85,56 +81,15 @@ def test_a_label_reaches_no_training_job(tmp_path):
     assert changed == {"figure", "table", "report", "record"}
 
 
-def test_the_code_digest_follows_imports_and_ignores_comments(tmp_path, monkeypatch):
-    monkeypatch.setattr(code, "PACKAGE", tmp_path)
-    (tmp_path / "top.py").write_text("def f():\n    from genotok import deep")
-
-    def digest_with(text):
-        (tmp_path / "deep.py").write_text(text)
-        code._summary.cache_clear()
-        return code.code_digest.__wrapped__(tmp_path / "top.py")
-
-    assert digest_with("x = 1") == digest_with('"""Words."""\nx=1  # one') != digest_with("x = 2")
-
-
-def test_planning_and_figures_import_no_torch():
-    script = """
-import sys
-from genotok.settings.kinds import kinds
-from genotok.settings.plan import load_plan
-load_plan([])
-assert not {"torch", "numba", "pandas"} & {*sys.modules}
-import genotok.steps.figure, genotok.steps.table, genotok.steps.report
-for output in kinds("output").values(): output.load()
-assert "torch" not in sys.modules
-"""
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
-
-
 def test_a_task_read_from_a_local_copy_stays_in_its_benchmark(tmp_path):
     (tmp_path / "train.csv").touch()
     lindsey = plan_of({"tasks": {"virus_covid": {"folder": str(tmp_path)}}}).experiments[0]
     assert len(lindsey.tasks) == 44 and lindsey.tasks["virus_covid"].benchmark == "gue"
 
 
-def test_a_users_setting_wins_over_the_published_recipe():
-    mine = {"mamba_bpe": {"tokenizer": "bpe_600", "pretrain": {"batch_size": 7}}}
-    job = plan_of({"study": {"protocol": "published"}, "models": mine}).jobs["pretrain/mamba_bpe"]
-    assert (job.spec.tokenizer, job.spec.settings.batch_size) == ("bpe_600", 7)
-    assert job.spec.settings.final_rate == 1e-4  # the rest of the recipe holds
-    copied = read_layer(ROOT / "config.yaml").values | {"study": {"protocol": "published"}}
-    assert plan_of(copied).jobs["pretrain/mamba_bpe"].spec.tokenizer == "dnabert2"
-
-
 def test_next_kmer_inputs_are_never_flipped():
     study = {"name": "x", "protocol": "published", "models": ["mamba_char"], "tasks": ["next_3mer"]}
     job = plan_of({"study": study}).jobs["finetune/mamba_char/next_3mer"]
-    assert not job.spec.settings.shortcuts.flip_every_split
+    assert not job.settings.shortcuts.flip_every_split
     with pytest.raises(InputError, match="cannot tell which end"):
         plan_of({"study": study | {"models": ["caduceus"]}})
-
-
-def test_settings_that_published_weights_would_ignore_are_refused():
-    study = {"name": "x", "models": ["dnabert"], "tasks": ["chr20"]}
-    with pytest.raises(InputError, match="not pretrained further"):
-        plan_of({"study": study, "models": {"dnabert": {"pretrain": {"steps": 5}}}})

@@ -4,9 +4,9 @@ from support import ROOT, plan_of, run_jobs, tiny_config, train_study, write_mot
 
 from genotok import files
 from genotok.errors import InputError
-from genotok.sequences.tasks import load_task
-from genotok.settings.layers import read_layer
-from genotok.settings.plan import load_plan
+from genotok.jobs.plan import Plan
+from genotok.settings.layers import read_config
+from genotok.tasks.task import load_task
 
 
 def test_the_papers_have_controls_and_three_pretrainings():
@@ -77,26 +77,26 @@ def test_a_seeds_checkpoint_does_not_depend_on_the_other_seeds(tmp_path, seeds, 
         tiny_config(tmp_path, study={"models": ["a"], "seeds": seeds, "pretrain_seeds": 3})
     )
     assert plan.subjects("pretrain") == trained
-    assert plan.jobs["finetune/a/motif"].spec.start_of(3) == plan.layout.pretrained("a@3")
+    assert plan.jobs["finetune/a/motif"].backbones.get(3) == ("a@3" if 3 in seeds else None)
 
 
 def test_a_twin_trains_in_full_where_its_original_has_adapters():
     study = {"name": "x", "models": ["nt_v2"], "tasks": ["enhancers_types"], "controls": True}
     jobs = plan_of({"study": study}).jobs
-    assert jobs["finetune/nt_v2/enhancers_types"].spec.settings.lora
-    assert not jobs["finetune/nt_v2_scratch/enhancers_types"].spec.settings.lora
+    assert jobs["finetune/nt_v2/enhancers_types"].settings.lora
+    assert not jobs["finetune/nt_v2_scratch/enhancers_types"].settings.lora
 
 
 def test_an_override_that_would_flatten_a_sweep_is_refused(tmp_path):
     config = tiny_config(tmp_path, overrides={"options": {"width": 32}})
     config["models"]["a"]["sweep"] = {"width": [16, 64]}
     del config["models"]["a"]["width"]
-    with pytest.raises(InputError, match="the members would not differ"):
+    with pytest.raises(InputError, match="members would not differ"):
         plan_of(config)
 
 
 def test_the_laptop_study_compares_like_with_like_on_nine_tasks():
-    (laptop,) = load_plan([read_layer(ROOT / "resources/studies/laptop.yaml")]).experiments
+    (laptop,) = Plan([read_config(ROOT / "resources/studies/laptop.yaml")]).experiments
     assert (len(laptop.tasks), len(laptop.seeds), laptop.protocol) == (9, 3, "controlled")
     assert {facts.genome for facts in laptop.models.values()} == {"laptop", None}
     assert not any(said.startswith("Mamba-char and Mamba-bpe") for said in laptop.unmatched)

@@ -1,24 +1,24 @@
 """What `plan` says."""
 
+import fcntl
 import re
-import shlex
-from contextlib import chdir
+import shutil
 
 import pytest
 from filelock import FileLock
-from studies import finish, movable_study
-from support import genotok, plan_of, tiny_config, write_config, write_motif_task
+from studies import finish, movable_study, workflow
+from support import plan_of, tiny_config, write_motif_task
 
-from genotok import files
-from genotok.commands.jobs import _owning
+from genotok.jobs.costs import Costs
+from genotok.jobs.overview import overview
 from genotok.models.build import build_model
 from genotok.models.checkpoints import count_parameters
-from genotok.settings.costs import Costs
 from genotok.settings.layers import merged
-from genotok.settings.overview import overview
-from genotok.settings.status import states
+from genotok.tokenization.kinds.blocked_kmer import BlockedKmerTokenizer
+from genotok.tokenization.store import write_tokenizer
 
 STAGES = {"pretrain": ["pretrain"], "finetune": ["finetune"]}
+LOG = "results/tiny/logs/task/busy.log"
 WIDE = {"width": 256, "layers": 4}
 
 
@@ -44,7 +44,7 @@ def test_downloads_are_sized_before_any_is_fetched(tmp_path):
         tmp_path, study={"tasks": ["prom_300_all"]}, downloads={"folder": str(tmp_path / "fetched")}
     )
     config["genomes"]["tiny"]["fasta"] = "{downloads}/genomes/hg19.fa.gz"
-    text = overview(plan_of(config), STAGES)
+    text = overview(plan := plan_of(config), STAGES, dict.fromkeys(plan.jobs, ()), set())
     assert "4 of 4 files left" in text and "estimates, not measurements" in text
     assert re.search(r"genomes +1 +950 MB", text) and re.search(r"gue +3 +18 MB", text)
     assert not (tmp_path / "fetched").exists() and not (tmp_path / "results").exists()
@@ -56,8 +56,17 @@ def test_every_benchmark_task_and_large_download_has_a_size(tmp_path):
     assert {n for n, task in plan.catalogue.tasks.items() if task.options.get("counts")} <= {
         *costs.lengths
     }
-    large = [f for f in plan.inputs.downloads if f.name.endswith((".bin", "tensors", ".fa.gz"))]
-    assert large and [file for file in large if not costs.size(file)] == []
+    large = [path for path in plan.paths.downloads if path.endswith((".bin", "tensors", ".fa.gz"))]
+    assert large and [path for path in large if not costs.size(plan.paths.folder / path)] == []
+
+
+def test_a_users_tokenizer_is_priced_by_the_tokens_that_it_cuts(tmp_path):
+    write_tokenizer(BlockedKmerTokenizer(4), tmp_path / "mine")
+    tokenizers = {"bpe_32": {"kind": "file", "path": str(tmp_path / "mine")}}
+    config = tiny_config(tmp_path, pretrain={"batch_size": 256, "window": 4096})
+    config = merged(config, {"models": {"a": WIDE, "b": WIDE}}) | {"tokenizers": tokenizers}
+    chars, own = (Costs(plan_of(config)).of(f"pretrain/{model}").gpu_hours for model in "ab")
+    assert own == pytest.approx(chars / 4, rel=0.15)
 
 
 def test_done_running_failed_and_left_beside_a_live_run(tmp_path):
@@ -69,18 +78,15 @@ def test_done_running_failed_and_left_beside_a_live_run(tmp_path):
         write_motif_task(tmp_path / name)
     tasks = {name: {"folder": name} for name in names}
     config = merged(config, {"tasks": tasks, "study": {"tasks": ["motif", *names]}})
-    write_config(tmp_path, config)
-    with chdir(tmp_path):
-        plan = plan_of(config)
-        command = shlex.join(["genotok", "--spec", plan.jobs["task/bad"].spec.model_dump_json()])
-        files.write_text(plan.layout.log("task/bad"), f"{command}\nerror: line 3 is wrong\n")
-        files.write_text(plan.layout.log("task/old"), "genotok --spec '{}'\nerror: since mended\n")
-        with _owning(plan.layout.stamp("task/busy")), FileLock(".snakemake/genotok/run.lock"):
-            found = states(plan)
-            output = genotok("run", "plan", "--configfile", "study.yaml").stdout
-    assert [found[f"task/{name}"] for name in ["motif", *names]] == [
-        "done", "failed", "running", "left",
-    ]  # fmt: skip
-    assert found["finetune/kmer_baseline/motif"] == "done" and found["metrics"] == "left"
-    assert re.search(r"tasks +4 +1 +1 +1 +1 ", output) and "Nothing to be done" not in output
-    assert output.endswith("error: line 3 is wrong\n") and "mended" not in output
+    for name in ("bad", "old"):
+        (tmp_path / name / "test.csv").write_text(f"sequence,label\nAC,0\n{name}!,1\n")
+    workflow(tmp_path, config, "tasks", "--keep-going", check=False)
+    write_motif_task(tmp_path / "old")
+    shutil.rmtree(tmp_path / "results/tiny/tasks/busy")
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("results/**/*.json")}
+    with FileLock(tmp_path / "results/tiny/.lock"), (tmp_path / LOG).open("rb") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        output = workflow(tmp_path, config, "plan")
+    assert re.search(r"tasks +4 +1 +1 +1 +1 ", output) and re.search(r"finetune +4 +1 ", output)
+    assert "bad/test.csv, line 3: '!'" in output and "old/test.csv" not in output
+    assert before == {path: path.stat().st_mtime_ns for path in tmp_path.glob("results/**/*.json")}

@@ -4,9 +4,9 @@ from support import plan_of
 
 from genotok.commands.run import snakemake_arguments
 from genotok.errors import InputError
-from genotok.settings import origin
-from genotok.settings.layers import merged, read_layer
-from genotok.settings.plan import load_plan
+from genotok.jobs.citation import origin
+from genotok.jobs.plan import Plan
+from genotok.settings.layers import merged, read_config
 
 SWEPT = """\
 tokenizers:
@@ -60,7 +60,8 @@ def test_a_member_is_planned_as_if_it_were_written_out():
 def test_the_saved_config_gives_the_same_study():
     plan = swept(study={"controls": True})
     assert "net_bert_of_256_scratch" in plan.models
-    assert plan_of(yaml.safe_load(origin.portable(plan.config))).experiments == plan.experiments
+    saved = yaml.safe_load(origin.portable(plan.study.layers.in_one_file()))
+    assert plan_of(saved).experiments == plan.experiments
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def test_the_saved_config_gives_the_same_study():
 def test_a_fault_is_reported_at_the_family(tmp_path, old, new, message):
     (tmp_path / "mine.yaml").write_text(SWEPT.replace(old, new))
     with pytest.raises(InputError, match=message):
-        load_plan([read_layer(tmp_path / "mine.yaml")])
+        Plan([read_config(tmp_path / "mine.yaml")])
 
 
 def test_overrides_reach_every_genome_and_every_shape_but_that_of_published_weights():

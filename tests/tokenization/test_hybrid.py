@@ -9,7 +9,7 @@ from genotok.sequences.alphabet import to_bases
 from genotok.tokenization.base import CLS, SEP, SPECIAL_TOKENS
 from genotok.tokenization.kinds import hybrid
 from genotok.tokenization.kmers import all_kmers
-from genotok.training.framing import Framing
+from genotok.training.objectives.framing import Framing
 
 RNG = np.random.default_rng(0)
 TEXT = [dna(4000, RNG, "AACGTT") for _ in range(10)]

@@ -38,7 +38,7 @@ def saved(request, tmp_path_factory):
     if request.param == "motif_bpe":
         given = given | {"motifs": str(write_jaspar(folder / "m.txt", ["ACG", "ACGTA", "TTAA"]))}
     options = found.options(given)
-    if found.declaration.get("learns"):
+    if found.declaration.learns:
         options["corpus"] = corpus_of([dna(5000, np.random.default_rng(0))], folder)
     write_tokenizer(found.load().train(**options), folder)
     return genotok.load_tokenizer(folder), AutoTokenizer.from_pretrained(folder)

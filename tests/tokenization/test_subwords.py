@@ -12,11 +12,10 @@ from support import DEMO, SHARED, corpus_of, dna, needs_shared, write_fasta
 from transformers import AutoTokenizer
 
 import genotok
-from genotok.commands.inspect import inspect
-from genotok.commands.train_tokenizer import train_tokenizer
+from genotok.commands.tokenizers import inspect, train_tokenizer
 from genotok.errors import InputError
+from genotok.genomes.genome import pack_fasta
 from genotok.sequences.alphabet import to_strings
-from genotok.sequences.genome import pack_fasta
 from genotok.settings.kinds import kind
 from genotok.tokenization.base import SPECIAL_TOKENS
 from genotok.tokenization.store import tokenizer_checksum, write_tokenizer

@@ -7,14 +7,14 @@ import torch
 from Bio.Seq import reverse_complement as other_strand
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.preprocessing import KernelCenterer
-from support import MOTIF, dna, plan_of, tiny_config, train_study, write_rows
+from support import MOTIF, dna, plan_of, score_of, tiny_config, train_study, write_rows
 
 import genotok
-from genotok import files, metrics
+from genotok import files
 from genotok.errors import InputError
 from genotok.sequences.alphabet import to_bases
-from genotok.training import gapped_kmers
-from genotok.training.gapped_kmers import MISMATCH, WORD
+from genotok.training.baselines import gapped_kmers
+from genotok.training.baselines.gapped_kmers import MISMATCH, WORD
 
 
 def words(sequence):
@@ -82,8 +82,7 @@ def test_it_learns_strands_places_and_levels_and_reloads_to_the_same_answers(tmp
     layout = train_study(config)
     saved = pd.read_parquet(layout.predictions("best_small", kind))
     metric = "pearson" if regression else "mcc"
-    scores = metrics.scores(saved["label"].to_numpy(), saved["predicted"].to_numpy(), metric)
-    assert scores[metric] > 0.85
+    assert score_of(saved, metric, "regression" if regression else "classification") > 0.85
     (run,) = files.read_record(layout.search("best_small", kind))["runs"]
     assert run["network_share"] > 0.2  # k-mers on both strands know neither strand nor place
     model = genotok.load_model(layout.finetuned("best_small", kind))

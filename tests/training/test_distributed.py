@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 from functools import partial
@@ -16,7 +15,6 @@ from support import ROOT, plan_of, run_jobs, tiny_config
 
 from genotok import files
 from genotok.errors import InputError
-from genotok.progress import Progress
 from genotok.training import distributed, pretrain
 
 
@@ -24,7 +22,7 @@ from genotok.training import distributed, pretrain
 def pretrained(tmp_path, monkeypatch):
     """Pretrains the awkward model of `faults`, and gives its weights and its record."""
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
-    monkeypatch.setattr(pretrain, "_train", faults.train)
+    monkeypatch.setattr(pretrain, "Pretraining", faults.AwkwardPretraining)
 
     def run(name, processes, **settings):
         monkeypatch.setenv(distributed.PROCESSES, str(processes))
@@ -45,19 +43,6 @@ def assert_alike(one, other):
         torch.testing.assert_close(one[1][key], other[1][key], rtol=1e-5, atol=0)
 
 
-def stop_at(step, monkeypatch):
-    steps = []
-
-    def advance(progress, *_):
-        if progress.title.startswith("Pretraining"):
-            steps.append(None)
-            if len(steps) == step:
-                os.kill(os.getpid(), signal.SIGTERM)
-
-    monkeypatch.setattr(Progress, "advance", advance)
-    return steps
-
-
 def test_two_processes_match_one(pretrained):
     """With uneven shares, parameters left unused, and one process out of memory."""
     two = pretrained("two", 2)
@@ -67,12 +52,11 @@ def test_two_processes_match_one(pretrained):
 
 def test_sigterm_saves_a_checkpoint_that_another_number_resumes(pretrained, monkeypatch):
     unbroken = pretrained("unbroken", 1, steps=30)
-    steps = stop_at(2, monkeypatch)
-    with pytest.raises(SystemExit, match="143"):
+    with monkeypatch.context() as stopping, pytest.raises(SystemExit, match="143"):
+        stopping.setenv("STOP_AT", "2")
         pretrained("broken", 2, steps=30)
-    assert len(steps) < 30
-    assert_alike(pretrained("broken", 1, steps=30), unbroken)
-    assert len(steps) == 30
+    assert_alike(resumed := pretrained("broken", 1, steps=30), unbroken)
+    assert 0 < resumed[1]["steps_taken"] <= 28
 
 
 @pytest.mark.slow
@@ -86,8 +70,8 @@ def test_a_process_may_have_no_rows_and_a_rate_may_diverge(pretrained):
 @pytest.mark.slow
 def test_three_processes_resume_to_the_same_bits(pretrained, monkeypatch):
     unbroken = pretrained("unbroken", 3, steps=30)
-    stop_at(2, monkeypatch)
-    with pytest.raises(SystemExit):
+    with monkeypatch.context() as stopping, pytest.raises(SystemExit):
+        stopping.setenv("STOP_AT", "2")
         pretrained("broken", 3, steps=30)
     torch.testing.assert_close(pretrained("broken", 3, steps=30)[0], unbroken[0], rtol=0, atol=0)
 
@@ -95,16 +79,16 @@ def test_three_processes_resume_to_the_same_bits(pretrained, monkeypatch):
 def test_a_dead_process_ends_the_others_and_is_named(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     monkeypatch.setenv(distributed.PROCESSES, "2")
-    with pytest.raises(ChildProcessError, match="process 1 of 2 died with signal 9"):
-        distributed.Team().call(faults.rank_1_dies, on_progress=None)
+    with pytest.raises(ChildProcessError, match="process 1 terminated with signal SIGKILL"):
+        distributed.on_every_device(faults.rank_1_dies)
     assert not multiprocessing.active_children()
 
 
 @pytest.mark.slow
 def test_workers_end_when_their_supervisor_is_killed(tmp_path):
     script = (
-        "import faults; from genotok.training.distributed import Team; "
-        "Team().call(faults.wait_for_ever, on_progress=lambda: print(flush=True))"
+        "import faults; from genotok.training.distributed import on_every_device; "
+        "on_every_device(faults.wait_for_ever)"
     )
     path = os.pathsep.join([str(ROOT / "tests"), str(ROOT / "workflow_scripts")])
     env = {distributed.PROCESSES: "2", "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": path}
@@ -130,7 +114,7 @@ def test_one_process_for_each_gpu_unless_asked(monkeypatch, gpus, asked, expecte
     monkeypatch.setattr(torch.cuda, "device_count", partial(int, gpus))
     monkeypatch.setenv(distributed.PROCESSES, asked)
     if isinstance(expected, int):
-        assert distributed.Team().size == expected
+        assert distributed._process_count() == expected
     else:
         with pytest.raises(InputError, match=expected):
-            distributed.Team()
+            distributed._process_count()

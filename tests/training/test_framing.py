@@ -18,9 +18,9 @@ from genotok.settings.schema import Shortcuts
 from genotok.tokenization.base import CLS, PAD, SEP
 from genotok.tokenization.kinds.char import CharTokenizer
 from genotok.training import loop
-from genotok.training.batches import PASS_COST, by_length
-from genotok.training.framing import Framed, Framing
-from genotok.training.objectives.classification import Classifier
+from genotok.training.objectives.batches import PASS_COST, by_length
+from genotok.training.objectives.framing import Framed, Framing
+from genotok.training.objectives.supervised import Classifier
 
 CHAR, CPU = CharTokenizer(), torch.device("cpu")
 A, C, G, T = range(5, 9)
@@ -31,9 +31,9 @@ SEQUENCES = st.lists(st.text("ACGT", min_size=1, max_size=150), min_size=1, max_
 def tokenizer(request, tmp_path_factory):
     found = kind("tokenizer kind", request.param)
     small = {"k": 3, "vocab_size": 60, "merges": 40}
-    declared = found.declaration.get("options", {})
+    declared = found.declaration.options
     options = found.options({name: small[name] for name in small if name in declared})
-    if not found.declaration.get("learns"):
+    if not found.declaration.learns:
         return found.load().train(**options)
     corpus = corpus_of([dna(5000, np.random.default_rng(0))], tmp_path_factory.mktemp("corpus"))
     return found.load().train(corpus, **options)
@@ -106,9 +106,9 @@ def test_a_long_sequence_gets_the_mean_logits_of_its_windows(budget):
     model = Classifier(backbone, CHAR, Framing(True, False, 11), 3).eval()
     long = dna(20, np.random.default_rng(0))
     windows = [long[:10], long[5:15], long[10:]]
-    each = torch.tensor(model.log_probabilities(to_bases(windows), budget))
-    mixed = model.log_probabilities(to_bases([windows[0], long, windows[2]]), budget)
-    expected = torch.stack([each[0], each.mean(0).log_softmax(0), each[2]])
+    each = model.outputs(to_bases(windows), budget)
+    mixed = model.outputs(to_bases([windows[0], long, windows[2]]), budget)
+    expected = torch.stack([each[0], each.mean(0), each[2]])
     np.testing.assert_allclose(mixed, expected, atol=1e-6)
 
 

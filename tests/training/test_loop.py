@@ -13,12 +13,12 @@ from support import plan_of, run_jobs, tiny_config, train_study
 from transformers.optimization import get_cosine_with_min_lr_schedule_with_warmup
 
 from genotok import files
+from genotok.genomes.genome import load_genome
 from genotok.progress import Progress
-from genotok.sequences.genome import load_genome
 from genotok.tokenization.store import load_tokenizer
-from genotok.training import finetune, loop, state
+from genotok.training import device, loop, state
 from genotok.training.device import TooLittleMemoryError
-from genotok.training.objectives import classification, language
+from genotok.training.objectives import language, supervised
 from genotok.training.optimiser import AdamW, learning_rate
 
 STUDY = {"models": ["b"], "seeds": 1}
@@ -50,7 +50,7 @@ def test_sigterm_then_resume_gives_the_same_bits(tmp_path, monkeypatch, stop_at)
 
 def test_running_out_of_memory_keeps_the_global_batch(tmp_path, monkeypatch):
     roomy, refused = weights(tmp_path / "roomy"), []
-    for objective in (language.LanguageObjective, classification.Classification):
+    for objective in (language.LanguageObjective, supervised.Supervised):
 
         def cramped(self, model, batch, loss=objective.loss):
             if model.training and batch.ids.numel() > 60:
@@ -68,8 +68,8 @@ def test_running_out_of_memory_keeps_the_global_batch(tmp_path, monkeypatch):
     [
         (language.LanguageObjective, "evaluate", 2),
         (language.LanguageObjective, "evaluate", 6),
-        (classification.Classification, "evaluate", 1),
-        (classification.Classification, "loss", 2),
+        (supervised.Supervised, "evaluate", 1),
+        (supervised.Supervised, "loss", 2),
         (AdamW, "step", 6),
     ],
 )
@@ -133,7 +133,7 @@ def test_memory_may_run_out_in_evaluation_prediction_and_the_update(tmp_path, mo
         return pd.read_parquet(folder / "results/tiny/predictions/b/motif.parquet")
 
     roomy, refused = predictions(tmp_path / "roomy"), []
-    for network in (language.LanguageModel, classification.Classifier):
+    for network in (language.LanguageModel, supervised.Classifier):
 
         def cramped(self, batch, forward=network.forward):
             if not self.training and len(batch.ids) > 2:
@@ -142,7 +142,7 @@ def test_memory_may_run_out_in_evaluation_prediction_and_the_update(tmp_path, mo
             return forward(self, batch)
 
         monkeypatch.setattr(network, "forward", cramped)
-    for module in (language, classification, finetune):
+    for module in (language, supervised, device):
         monkeypatch.setattr(module, "token_budget", lambda *_: 400)
     on_call(monkeypatch, AdamW, "_excess", [2], raising(torch.OutOfMemoryError))
     pd.testing.assert_frame_equal(predictions(tmp_path / "cramped"), roomy, atol=1e-4)
@@ -168,12 +168,17 @@ def test_progress_adds_up_after_a_resume_and_a_divergence(tmp_path, monkeypatch)
     made.clear()
     weights(tmp_path, **changes)
     used = [progress for progress in made if progress.done]
-    assert [p.done for p in used if p.title != "BPE training"] == pytest.approx([3 * 6, 3 * 2])
+    assert all(p.done == pytest.approx(p.total) for p in used if p.title != "BPE training")
+    assert used[-1].total == 3 * 2
     assert len(list(tmp_path.glob("work/*/model"))) == 2  # of the losers, no weights are left
 
 
+def settings_of(config):
+    return plan_of(config).jobs["finetune/a/motif"].settings
+
+
 def test_optimiser_and_schedule_match_torch_and_transformers(tmp_path):
-    settings = plan_of(tiny_config(tmp_path, finetune={"warmup": 0, "clip": 0.1})).config.finetune
+    settings = settings_of(tiny_config(tmp_path, finetune={"warmup": 0, "clip": 0.1}))
     ours, theirs = torch.nn.Linear(4, 4), torch.nn.Linear(4, 4)
     theirs.load_state_dict(ours.state_dict())
     optimiser = AdamW(ours, settings, lambda name, parameter: True)
@@ -193,7 +198,7 @@ def test_optimiser_and_schedule_match_torch_and_transformers(tmp_path):
 
 def test_a_parameter_with_no_gradient_is_left_alone(tmp_path):
     model = torch.nn.Linear(4, 4)
-    optimiser = AdamW(model, plan_of(tiny_config(tmp_path)).config.finetune, lambda *_: True)
+    optimiser = AdamW(model, settings_of(tiny_config(tmp_path)), lambda *_: True)
     before = model.weight.clone()
     optimiser.step(0.1)
     assert torch.equal(model.weight, before)

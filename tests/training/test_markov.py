@@ -8,8 +8,8 @@ from support import dna, plan_of, run_jobs, tiny_config, train_study, write_fast
 
 from genotok import files, load_model
 from genotok.errors import InputError
+from genotok.genomes.genome import load_genome
 from genotok.sequences.alphabet import to_strings
-from genotok.sequences.genome import load_genome
 from genotok.training.baselines import markov
 
 MODELS = {
@@ -93,5 +93,5 @@ def test_the_commonest_class_is_that_of_training(layout):
 
 def test_a_chain_refuses_other_tasks(tmp_path):
     config = tiny_config(tmp_path, study={"models": ["own"]}, models=MODELS)
-    with pytest.raises(InputError, match="motif is not a next_kmer task"):
+    with pytest.raises(InputError, match="cannot take a classification task such as motif"):
         run_jobs(plan_of(config), "task", "finetune")

@@ -10,12 +10,13 @@ from sklearn.metrics import average_precision_score, recall_score
 from support import MOTIF, motif_rows, plan_of, run_jobs, tiny_config, train_study, write_rows
 
 import genotok
-from genotok import files, metrics
-from genotok.analysis.scores import read_user_scores
+from genotok import files
 from genotok.errors import InputError
 from genotok.inference.explain import explain
 from genotok.inference.predict import predict
-from genotok.training.objectives.classification import Classifier
+from genotok.stats.scores import read_user_scores
+from genotok.tasks.types.regression import Regression
+from genotok.training.objectives.supervised import Classifier
 
 MODELS = ["a_scratch", "b_scratch", "kmer_baseline"]
 OUTPUTS = [
@@ -80,7 +81,7 @@ def test_labels_are_standardised_on_training_rows_only(tmp_path):
 
 
 def test_recall_and_auprc_are_those_of_scikit_learn(layout):
-    table = tsv(layout.table("by_class", "tsv")).set_index(["model", "class"])
+    table = tsv(layout.tsv("by_class")).set_index(["model", "class"])
     for model, runs in tsv(layout.metrics).query("task == 'kind'").groupby("model"):
         each = []
         for row in runs.itertuples():
@@ -93,10 +94,10 @@ def test_recall_and_auprc_are_those_of_scikit_learn(layout):
 
 
 def test_different_metrics_are_never_pooled(layout):
-    assert tsv(layout.table("table4", "tsv"))["n_tasks"].tolist() == [1, 1]
+    assert tsv(layout.tsv("table4"))["n_tasks"].tolist() == [1, 1]
     assert read_user_scores(layout.metrics)["category"].nunique() == 2
-    assert {*tsv(layout.table("mcc_by_task", "tsv"))["task"]} == {"kind"}
-    assert {*tsv(layout.table("correlation_by_task", "tsv"))["task"]} == {"level"}
+    assert {*tsv(layout.tsv("mcc_by_task"))["task"]} == {"kind"}
+    assert {*tsv(layout.tsv("correlation_by_task"))["task"]} == {"level"}
     assert "Mean Spearman over 1 task" in layout.verdict.read_text()
     assert "unknown bases in kind (100 of " in layout.report.read_text()
 
@@ -112,7 +113,7 @@ def test_a_saved_regression_predicts_and_explains(layout, model):
     (effects,) = explain(predictor, [sequence := f"CATCATCATC{MOTIF}CATCATCATC"])
     before, after = predictor([sequence, sequence[:14] + "C" + sequence[15:]])
     assert effects["to_C"][14] == pytest.approx(after - before, abs=1e-3)
-    with pytest.raises(InputError, match="gives numbers"):
+    with pytest.raises(InputError, match="gives no probabilities"):
         predictor.predict_proba(sequences)
 
 
@@ -140,7 +141,7 @@ def test_the_report_doubts_counts_taken_as_classes_and_leaked_sequences(tmp_path
 def test_a_model_that_cannot_regress_is_refused_before_any_job(tmp_path):
     config = config_of(tmp_path, models=["guess"])
     config["models"]["guess"] = {"architecture": "commonest"}
-    with pytest.raises(InputError, match=r"level\.regression.*predicts only classes"):
+    with pytest.raises(InputError, match=r"models\.guess: it cannot take a regression task"):
         plan_of(config)
 
 
@@ -166,7 +167,5 @@ def test_only_the_training_rows_of_an_unstranded_task_are_flipped(tmp_path, monk
 @given(st.lists(st.tuples(st.integers(0, 4), st.integers(0, 6)), min_size=2, max_size=30))
 def test_scores_treat_ties_as_their_oracles_do(rows):
     labels, predicted = np.array([(0, 0), (1, 1), *rows], float).T
-    assert metrics.spearman(labels, predicted) == pytest.approx(spearmanr(labels, predicted)[0])
-    area = average_precision_score(labels > 0, predicted)
-    assert metrics.auprc(labels > 0, predicted) == pytest.approx(area)
-    assert metrics.spearman(labels, predicted * 0) == 0
+    assert Regression.score(labels, predicted) == pytest.approx(spearmanr(labels, predicted)[0])
+    assert Regression.score(labels, predicted * 0) == 0

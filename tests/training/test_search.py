@@ -19,7 +19,7 @@ import genotok
 from genotok import files
 from genotok.errors import DivergedError
 from genotok.training import loop
-from genotok.training.grids import at_edge
+from genotok.training.recipes import at_edge
 
 BOTH_LEARNERS = {"models": ["a_scratch", "kmer_baseline"]}
 SMALL_BASELINE = {"kmer_baseline": {"k": [2, 5], "penalty": [0.1, 1]}}

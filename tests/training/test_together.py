@@ -11,14 +11,13 @@ import pytest
 import torch
 from faults import on_call, raising, sigterm
 from filelock import FileLock
-from support import motif_rows, plan_of, run_jobs, tiny_config, train_study, write_rows
+from support import motif_rows, plan_of, run_jobs, search_of, tiny_config, train_study, write_rows
 
 from genotok import files
 from genotok.errors import InputError
 from genotok.models.architectures import mamba
 from genotok.training import finetune, loop, state, together
 from genotok.training.optimiser import AdamW
-from genotok.training.search import Search
 from genotok.training.stopping import Stop
 
 STEPS = 2 * 3  # of each run
@@ -171,7 +170,7 @@ def test_runs_that_do_not_fit_together_go_on_one_by_one(tmp_path, monkeypatch, a
 def test_a_run_that_another_job_holds_is_awaited_with_no_lock_held(tmp_path, groups, alone):
     plan = plan_of(config_of(tmp_path))
     run_jobs(plan, "genome", "task", "tokenizer")
-    search = Search(plan.jobs["finetune/m/own"].spec)
+    search = search_of(plan, "finetune/m/own")
     first, *others = (search._run(search.settings[0], seed).folder for seed in (1, 2, 3))
     first.mkdir(parents=True)
     with ThreadPoolExecutor() as pool, FileLock(first / "lock"):
@@ -230,15 +229,15 @@ def test_a_step_reads_nothing_back_from_the_device(tmp_path, monkeypatch, archit
     monkeypatch.setattr(finetune, "best_device", lambda: torch.device("meta"))
     plan = plan_of(config_of(tmp_path, {"architecture": architecture, "tokenizer": "char"}))
     run_jobs(plan, "task", "tokenizer/char")
-    search, trainees = Search(plan.jobs["finetune/m/own"].spec), []
+    search, trainers = search_of(plan, "finetune/m/own"), []
     for seed in range(runs):
         fit = search._request(search._run(setting := search.settings[0], seed), setting, seed)
         model = search.learner.model(fit)
         model.framing = replace(model.framing, limit=40)  # so that some sequences have windows
-        trainees.append(search.learner.trainee(model, fit))
-    loop.step(trainees, stop := Stop())
-    for trainee in trainees:
-        trainee.review(stop)
+        trainers.append(search.learner.trainer(model, fit))
+    loop.step(trainers, stop := Stop())
+    for trainer in trainers:
+        trainer.review(stop)
     assert len(launches) == 8 * (1 if architecture == "mamba" else 2)  # however many runs
     with pytest.raises(RuntimeError, match="meta"):
-        trainees[0].state.recent_loss.item()
+        trainers[0].state.recent_loss.item()

@@ -13,20 +13,31 @@ import pytest
 import yaml
 from support import ROOT, genotok, tiny_config, write_config
 
-from genotok.settings import code
+from genotok.files import PACKAGE
+from genotok.jobs.steps import MODULES
 from genotok.settings.kinds import kinds
+from genotok.settings.outputs import all_outputs
 
 LOCK = runpy.run_path(str(ROOT / "envs/lock.py"))
 ENVIRONMENTS = sorted(path.stem for path in (ROOT / "envs").glob("*.yaml"))
 CONDA = "conda=25.11.1"
 PACKAGES = {"Bio": "biopython", "sklearn": "scikit-learn", "yaml": "pyyaml"} | LOCK["CONDA_NAMES"]
-KINDS_OF_STEP = {
-    "task": ["task source"],
-    "tokenizer": ["tokenizer kind"],
-    "pretrain": ["architecture", "tokenizer kind"],
-    "finetune": ["architecture", "tokenizer kind"],
-    "figure": ["output", "tokenizer kind"],
+# What each module of steps loads by name, beside what it imports.
+LOADED = {
+    "download": [],
+    "prepare": ["task source", "task type", "tokenizer kind"],
+    "train": ["architecture", "task type", "tokenizer kind"],
+    "analyse": ["task type", "tokenizer kind"],
 }
+# Imported only within functions that the steps of that environment never call.
+UNREACHED = {"prepare": {"scikit-learn"}}
+LAUNCHER = """
+from triton.backends.nvidia.driver import CudaUtils
+try:
+    CudaUtils()
+except ImportError as error:  # it was built, and only the driver's own functions are missing
+    assert "undefined symbol: cu" in str(error), error
+"""
 
 
 def described(name):
@@ -43,18 +54,24 @@ def locked(name):
     return {match[1]: (match[2], match[3]) for match in found}
 
 
+def source_of(module):
+    place = PACKAGE.parent.joinpath(*module.split("."))
+    return [path for path in (place.with_suffix(".py"), place / "__init__.py") if path.is_file()]
+
+
 def imported_by(sources):
     """The packages that some of our files import, however indirectly."""
     seen, waiting, modules = set(sources), list(sources), set()
     while waiting:
-        source = waiting.pop()
-        for node in ast.walk(ast.parse(source.read_text())):
-            if isinstance(node, ast.Import):
-                modules |= {alias.name.split(".")[0] for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                modules.add(node.module.split(".")[0])
-        waiting += (new := code._summary(source)[1] - seen)
-        seen |= new
+        for node in ast.walk(ast.parse(waiting.pop().read_text())):
+            names = []
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                within = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names = [within[:-1], *(within + alias.name for alias in node.names)]
+            modules |= {name.split(".")[0] for name in names if name}
+            ours = (name for name in names if name.startswith("genotok."))
+            waiting += (new := {path for name in ours for path in source_of(name)} - seen)
+            seen |= new
     return {PACKAGES.get(m, m) for m in modules - sys.stdlib_module_names - {"genotok"}}
 
 
@@ -85,14 +102,36 @@ def test_training_has_the_same_versions_with_and_without_a_gpu():
 
 def test_each_rules_environment_has_what_its_step_imports():
     rules = "".join(path.read_text() for path in (ROOT / "rules").glob("*.smk"))
-    pairs = re.findall(
-        r'conda:\s+(?:"../envs/(\S+).yaml"|TRAINING_).*?genotok (\w+) --', rules, re.S
-    )
+    pairs = re.findall(r'conda:\s+(?:"../envs/(\S+).yaml"|TRAINING_).*?"genotok (\S+)', rules, re.S)
     assert len(pairs) == rules.count("shell:")
-    for name, step in pairs:
-        used = [kind.source for f in KINDS_OF_STEP.get(step, []) for kind in kinds(f).values()]
-        needed = imported_by([code.source_of(f"genotok.steps.{step}"), *used])
-        assert needed - {*locked(name or "train-gpu")} == set(), step
+    for name, module in {(name, MODULES[step]) for name, step in pairs}:
+        assert module == (name or "train")
+        used = [kind.source for family in LOADED[module] for kind in kinds(family).values()]
+        for output in all_outputs().values() if module == "analyse" else ():
+            used += source_of(f"genotok.{(output.figure or output.table).rpartition('.')[0]}")
+        used += source_of(f"genotok.jobs.steps.{module}") + source_of("genotok.jobs.runner")
+        lacking = imported_by(used) - {*locked(name or "train-gpu")}
+        assert lacking <= UNREACHED.get(name, set()) | {"pytorch"}, module
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("micromamba"), reason="needs micromamba")
+def test_the_gpu_environment_can_build_tritons_launcher(tmp_path):
+    """Its locked packages, less torch and CUDA's libraries of arithmetic, which take gigabytes."""
+    large = "pytorch|libtorch|libcu(blas|dnn|dss|fft|rand|solver|sparse|file)|cudnn|magma|nccl|mkl"
+    lines = (ROOT / "envs/train-gpu.linux-64.pin.txt").read_text().splitlines()
+    kept = (line for line in lines if not re.search(f"/(lib)?({large})[^/]*$", line))
+    (lock := tmp_path / "lock.txt").write_text("\n".join(kept))
+    (tmp_path / "libcuda.so.1").touch()  # the driver's, which only a GPU node has
+    prefix, env = ["--prefix", tmp_path / "env"], {"TRITON_LIBCUDA_PATH": str(tmp_path)}
+    env = os.environ | env | {"TRITON_HOME": str(tmp_path)}
+    try:
+        subprocess.run(["micromamba", "create", "-yq", *prefix, "--file", lock], check=True)
+        python = ["micromamba", "run", *prefix, "python"]
+        subprocess.run([*python, "-c", LAUNCHER], env=env, check=True)
+    finally:
+        shutil.rmtree(tmp_path / "env", ignore_errors=True)
+    assert list(tmp_path.glob(".triton/cache/*/cuda_utils*.so"))
 
 
 @pytest.mark.slow

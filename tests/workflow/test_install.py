@@ -4,12 +4,13 @@ import subprocess
 import sys
 import venv
 
+import pandas as pd
 import pytest
 from studies import copy_of_genotok
-from support import ROOT, genotok
+from support import ROOT, genotok, write_motif_task
 
 from genotok import files
-from genotok.settings import origin
+from genotok.jobs.citation import origin
 
 MODULE = """
 configfile: "study.yaml"
@@ -20,12 +21,20 @@ module genotok:
     {more}
 
 use rule * from genotok as genotok_*
+{changed}
 
 rule mine:
     default_target: True
     input: genotok.LAYOUT.metrics
     output: "lines.txt"
     shell: "wc -l < {{input}} > {{output}}"
+"""
+OTHER_INPUT = """
+use rule prepare_task from genotok as genotok_prepare_task with:
+    input:
+        settings=genotok.settings_of("task/{task}"),
+        source="filtered",
+        genome=[],
 """
 SMALL = """
 genotok:
@@ -41,9 +50,10 @@ def run(*command, cwd, check=True):
     return done.stdout + done.stderr
 
 
-def as_module(folder, *arguments, more="", check=True):
+def as_module(folder, *arguments, more="", changed="", check=True):
     (folder / "study.yaml").write_text(SMALL)
-    (folder / "Snakefile").write_text(MODULE.format(snakefile=str(ROOT / "Snakefile"), more=more))
+    text = MODULE.format(snakefile=str(ROOT / "Snakefile"), more=more, changed=changed)
+    (folder / "Snakefile").write_text(text)
     return run(sys.executable, "-m", "snakemake", "-c1", *arguments, cwd=folder, check=check)
 
 
@@ -51,6 +61,15 @@ def test_another_workflow_runs_it_as_a_module(tmp_path):
     assert "genotok_gather_metrics" in as_module(tmp_path)
     assert (tmp_path / "lines.txt").read_text().strip() == "3"
     assert "figure/figure2" in as_module(tmp_path, "-n", "genotok_figure2")
+
+
+def test_an_input_that_another_workflow_overrides_is_the_one_that_is_read(tmp_path):
+    write_motif_task(tmp_path / "filtered")
+    as_module(tmp_path, changed=OTHER_INPUT)
+    metrics = pd.read_csv(tmp_path / "elsewhere/small/metrics.tsv", sep="\t")
+    assert metrics["examples"].tolist() == [40, 40]
+    ran = files.read_record(tmp_path / "elsewhere/small/specs/task/chr20_promoters.ran.json")
+    assert [*ran["inputs"]] == [f"filtered/{split}.csv" for split in ("dev", "test", "train")]
 
 
 def test_a_modules_prefix_is_refused(tmp_path):
@@ -85,7 +104,8 @@ def test_a_wheel_from_a_source_archive_knows_its_commit(repository, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     env = {"PYTHONPATH": str(tmp_path / "site")}
     output = genotok("run", "--study", "demo", "-np", cwd=empty, env=env).stdout
-    assert f'"commit":"{commit}","modified":false' in output
+    asking = "from genotok.jobs.citation.origin import commit; print(*commit())"
+    assert run(sys.executable, "-c", asking, cwd=tmp_path / "site") == f"{commit} False\n"
     assert f"{tmp_path}/site/genotok/workflow/resources/demo/donors" in output
     assert str(ROOT) not in output and "finetune/mamba_bpe/chr20_donors" in output
     assert (tmp_path / "site/genotok/workflow/envs/train-gpu.linux-64.pin.txt").exists()

@@ -30,8 +30,10 @@ def test_only_networks_lease_gpus(tmp_path, profile, visible, pretraining):
     write_config(tmp_path, tiny_config(tmp_path, study={"models": ["a", "kmer_baseline"]}))
     arguments = ["run", "--profile", profile, "-np", "--configfile", "study.yaml"]
     output = genotok(*arguments, cwd=tmp_path, env={"CUDA_VISIBLE_DEVICES": visible}).stdout
-    leases = re.findall(r'--gpus (\d) --spec .\{"name":"(.*?)"', output)
-    assert {job: int(n) for n, job in leases} == {"pretrain/a": pretraining, "finetune/a/motif": 1}
+    leases = re.findall(r"genotok \S+ \S*/specs/(\S+).json .* --gpus (\d)", output)
+    wanted = {"pretrain/a": pretraining, "finetune/a/motif": 1}
+    wanted |= {"check": 1} if profile == "slurm" else {}
+    assert {job: int(n) for job, n in leases} == wanted
 
 
 def test_an_unknown_environment_is_refused(tmp_path):

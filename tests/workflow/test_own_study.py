@@ -1,4 +1,4 @@
-"""docs/own_study.md, followed as a new user would, with training cut short."""
+"""The tutorial, followed as a new user would, with training cut short."""
 
 import re
 import shlex
@@ -11,7 +11,7 @@ from support import ROOT, dna, genotok, motif_rows, write_config, write_fasta, w
 
 @pytest.mark.slow
 def test_from_two_files_to_a_report_and_predictions(tmp_path):
-    page, rng = (ROOT / "docs/own_study.md").read_text(), np.random.default_rng(0)
+    page, rng = (ROOT / "docs/tutorial/first-study.md").read_text(), np.random.default_rng(0)
     (study,) = re.findall(r"```yaml\n(.*?)```", page, re.S)
     assert len(study.splitlines()) <= 20
     (tmp_path / "study.yaml").write_text(study)

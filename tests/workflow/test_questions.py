@@ -1,17 +1,19 @@
-"""The studies of docs/questions.md: planned at both sizes, and run at a tiny one."""
+"""The studies of the papers' open questions: planned at both sizes, and run at a tiny one."""
 
 import numpy as np
 import pytest
 from motif_files import write_jaspar
-from support import ROOT, dna, run_jobs, write_fasta, write_motif_task
+from studies import workflow
+from support import ROOT, dna, results_of, run_jobs, tiny_config, write_fasta, write_motif_task
 
 from genotok import files
-from genotok.analysis.results import Results
-from genotok.analysis.scores import write_table
-from genotok.figures import best_size, crossed, score_by_cost, vocabulary_size
+from genotok.jobs.plan import Plan
+from genotok.report.figures.cost import score_by_cost
+from genotok.report.figures.crossed import crossed
+from genotok.report.figures.means import best_size, vocabulary_size
+from genotok.sequences.formats.written_tables import write_table
 from genotok.settings.kinds import kinds
-from genotok.settings.layers import Layer, merged, read_layer
-from genotok.settings.plan import load_plan
+from genotok.settings.layers import ConfigFile, merged, read_config
 
 FIGURES = {
     "vocabulary": "vocabulary_size",
@@ -35,8 +37,8 @@ TRAINING = "genome", "task", "tokenizer", "pretrain", "finetune", "score"
 
 
 def planned(*names, **changes):
-    shipped = [read_layer(ROOT / "resources" / "studies" / f"{name}.yaml") for name in names]
-    return load_plan([*shipped, Layer(changes, "test")])
+    shipped = [read_config(ROOT / "resources" / "studies" / f"{name}.yaml") for name in names]
+    return Plan([*shipped, ConfigFile(changes, "test")])
 
 
 def tiny(study, folder, /, **changes):
@@ -59,11 +61,11 @@ def tiny(study, folder, /, **changes):
             "finetune": {"epochs": 1, "learning_rate": 1e-2},
         },
     }
-    for name, entry in planned(study, "laptop_size").config.tokenizers.items():
-        if "sweep" in entry.model_extra:
+    for name, entry in planned(study, "laptop_size").study.layers.values["tokenizers"].items():
+        if "sweep" in entry:
             config["tokenizers"][name] = {"sweep": {"vocab_size": [16, 32, 64]}}
-        elif entry.kind in ("bpe", "unigram", "wordpiece", "motif_bpe"):
-            own = {"motifs": motifs} if entry.kind == "motif_bpe" else {}
+        elif entry["kind"] in ("bpe", "unigram", "wordpiece", "motif_bpe"):
+            own = {"motifs": motifs} if entry["kind"] == "motif_bpe" else {}
             config["tokenizers"][name] = {"vocab_size": 40} | own
     return planned(study, "laptop_size", **merged(config, changes))
 
@@ -78,7 +80,7 @@ def finished(tmp_path_factory):
             plan = tiny(study, tmp_path_factory.mktemp(study), **CHANGES.get(study, {}))
             layout = run_jobs(plan, *TRAINING, f"figure/{FIGURES[study]}")
             done[study] = layout, plan.experiments[0]
-        return Results(*done[study])
+        return results_of(*done[study])
 
     return run
 
@@ -96,7 +98,6 @@ def test_budgets_are_equal_at_both_sizes(study):
             assert experiment.controls[model] == ["kmer_baseline", f"{model}_scratch"]
         assert {f"figure/{FIGURES[study]}", "figure/score_by_cost"} <= {*plan.jobs}
         assert len({facts.label for facts in experiment.models.values()}) == len(experiment.models)
-    assert max(len(job.spec.model_dump_json()) for job in small.jobs.values()) < 100_000
 
 
 def test_crossed_has_every_kind_that_can_start_from_nothing():
@@ -104,7 +105,7 @@ def test_crossed_has_every_kind_that_can_start_from_nothing():
     networks = {
         name
         for name, kind in kinds("architecture").items()
-        if not {"baseline", "learner", "needs_weights"} & {*kind.declaration}
+        if not any(getattr(kind.declaration, k) for k in ("baseline", "learner", "needs_weights"))
     }
     assert {m.architecture for m in experiment.models.values() if m.tokenizer} == networks
     others = {*kinds("tokenizer kind")} - {t.kind for t in experiment.tokenizers.values()}
@@ -116,14 +117,14 @@ def test_runs_through_to_its_figure(finished, study):
     results = finished(study)
     assert {*results.scores["model"]} == {*results.experiment.models}
     assert results.scores["score"].between(-1, 1).all()
-    assert results.layout.figure(FIGURES[study], "png").stat().st_size > 10_000
+    assert results.layout.png(FIGURES[study]).stat().st_size > 10_000
 
 
 @pytest.mark.slow
 def test_every_pair_that_fits_trains(tmp_path):
     plan = tiny("crossed", tmp_path)
     layout = run_jobs(plan, *TRAINING, "figure/crossed", "figure/score_by_cost")
-    assert {*Results(layout, plan.experiments[0]).scores["model"]} == {*plan.models}
+    assert {*results_of(layout, plan.experiments[0]).scores["model"]} == {*plan.models}
 
 
 @pytest.mark.slow
@@ -134,7 +135,7 @@ def test_a_study_with_a_sweep_gets_every_standard_output_and_its_report(tmp_path
 
 def test_the_curve_has_each_size_and_its_score(finished):
     results = finished("vocabulary")
-    axes = vocabulary_size.draw(results)[0].axes[0]
+    axes = vocabulary_size(results)[0].axes[0]
     line = next(each[0] for each in axes.containers if each.get_label() == "Mamba, BPE")
     scores = results.scores.set_index("model")["score"]
     expected = [[size, scores[f"mamba_bpe_of_{size}"]] for size in (16, 32, 64)]
@@ -142,7 +143,7 @@ def test_the_curve_has_each_size_and_its_score(finished):
 
 
 def test_skipped_pairs_are_shown_as_such(finished):
-    figure, caption = crossed.draw(finished("crossed"))
+    figure, caption = crossed(finished("crossed"))
     skipped = [text for text in figure.axes[0].texts if text.get_text() == "skipped"]
     assert [text.get_position() for text in skipped] == [(at + 0.5, 1.5) for at in range(2, 8)]
     assert "'caduceus' needs a complement for each token: x_caduceus_blocked_6" in caption
@@ -157,7 +158,7 @@ def test_the_best_size_is_chosen_on_validation_whatever_the_test_says(finished):
         files.write_record(results.layout.search(model, "motif"), search)
         scores = results.scores[results.scores["model"] == model].assign(score=test)
         write_table(scores, results.layout.scores("new_tokenizer", model))
-    figure, caption = best_size.draw(finished("new_tokenizer"))
+    figure, caption = best_size(finished("new_tokenizer"))
     rows = [label.get_text() for label in figure.axes[0].get_yticklabels()]
     assert [row for row in rows if "BPE" in row] == ["Mamba, BPE 32"] and len(rows) == 5
     assert "(ringed): Mamba, BPE 32." in caption and "edge" not in caption
@@ -165,7 +166,7 @@ def test_the_best_size_is_chosen_on_validation_whatever_the_test_says(finished):
 
 def test_cost_is_pretraining_and_one_seed_of_fine_tuning(finished):
     results = finished("new_tokenizer")
-    both, alone = score_by_cost.draw(results)[0].axes
+    both, alone = score_by_cost(results)[0].axes
     tuning = np.mean([run["seconds"] for run in results.search("mamba_mine", "motif")["runs"]])
     score = results.scores.query("model == 'mamba_mine'")["score"].mean()
     total = results.pretraining("mamba_mine")["seconds"] + tuning
@@ -173,3 +174,12 @@ def test_cost_is_pretraining_and_one_seed_of_fine_tuning(finished):
     assert alone.lines[0].get_xydata()[0] == pytest.approx([tuning, score])
     hollow = [line for line in alone.lines if line.get_markerfacecolor() == "white"]
     assert len(hollow) == sum(m.origin == "scratch" for m in results.experiment.models.values())
+
+
+def test_a_sweep_whose_settings_would_not_fit_a_command_reaches_its_report(tmp_path):
+    penalties = {"sweep": {"penalty": [1 + n / 10 for n in range(3)]}}
+    models = {"many": {"architecture": "kmer_linear", "k": 2, "note": "x" * 50_000} | penalties}
+    study = {"models": ["many"], "seeds": 1, "outputs": ["table2"]}
+    workflow(tmp_path, tiny_config(tmp_path, study=study, models=models))
+    assert (tmp_path / "results/tiny/specs/report.json").stat().st_size > 1 << 17
+    assert "many, penalty 1.2" in (tmp_path / "results/tiny/report.html").read_text()

@@ -6,11 +6,11 @@ import pandas as pd
 import published_attention
 import published_ssm
 import pytest
-from mirror import fetch_all, serving, write_mirror
+from mirror import serving, write_mirror
 from support import ROOT, genotok, run_jobs, write_config
 
-from genotok.settings.layers import Layer, read_layer
-from genotok.settings.plan import load_plan
+from genotok.jobs.plan import Plan
+from genotok.settings.layers import ConfigFile, read_config
 
 STUDIES = ROOT / "resources/studies"
 MODELS = (9 + 3) + (18 + 4)  # each paper's, and the controls that it does not list
@@ -35,19 +35,19 @@ def test_the_default_study_is_the_whole_of_both_papers(tmp_path):
     output = genotok("run", "-n", "--quiet", "rules", cwd=tmp_path).stdout
     assert int(re.search(r"total\s+(\d+)", output)[1]) < 1500
     assert not (tmp_path / "downloads").exists()
-    for layers in ([], [read_layer(STUDIES / "as_published.yaml")]):
-        plan = load_plan(layers)
+    for layers in ([], [read_config(STUDIES / "as_published.yaml")]):
+        plan = Plan(layers)
         lindsey = plan.experiments[0]
         theirs = [name for name, facts in lindsey.models.items() if not facts.control]
-        runs = [plan.jobs[f"finetune/{m}/{t}"].spec for m in theirs for t in lindsey.tasks]
+        runs = [plan.jobs[f"finetune/{m}/{t}"] for m in theirs for t in lindsey.tasks]
         assert sum(len(run.seeds) for run in runs) == 9 * 44 * 10
         assert any(run.settings.shortcuts.select_on_test for run in runs) == bool(layers)
 
 
 def test_a_rehearsal_has_every_job_of_the_real_study():
-    rehearsal = load_plan([read_layer(STUDIES / "rehearsal.yaml")])
+    rehearsal = Plan([read_config(STUDIES / "rehearsal.yaml")])
     # Its two seeds need only two of the three pretrainings.
-    assert {*rehearsal.jobs} == {job for job in load_plan([]).jobs if not job.endswith("@3")}
+    assert {*rehearsal.jobs} == {job for job in Plan([]).jobs if not job.endswith("@3")}
 
 
 @pytest.mark.slow
@@ -64,9 +64,11 @@ def test_every_published_recipe_runs(mirrored):
     folder, config = mirrored
     config = config | {"results": str(folder / "results"), "work": str(folder / "work")}
     study = {"name": "theirs", "protocol": "published", "tasks": ["enhancers_types", "next_3mer"]}
-    layers = [read_layer(STUDIES / "rehearsal.yaml"), Layer(config | {"study": study}, "test")]
-    fetch_all(plan := load_plan(layers))
-    layout = run_jobs(plan)
+    layers = [
+        read_config(STUDIES / "rehearsal.yaml"),
+        ConfigFile(config | {"study": study}, "test"),
+    ]
+    layout = run_jobs(Plan(layers))
     metrics = pd.read_csv(layout.metrics, sep="\t")
     assert len(metrics) == MODELS * 2 and (metrics["protocol"] == "published").all()
     assert "chose settings on test data" in layout.verdict.read_text()

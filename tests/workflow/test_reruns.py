@@ -1,11 +1,13 @@
 """Which jobs each change reruns, by Snakemake's own account."""
 
+import os
 import shutil
 
 import pytest
-from studies import copy_of_genotok, dry_run, finish, movable_study
-from support import genotok, write_config, write_motif_task
+from studies import copy_of_genotok, dry_run, finish, jobs_in, movable_study, workflow
+from support import write_motif_task
 
+from genotok.files import read_record
 from genotok.settings.layers import merged
 
 SUMMARY = {"metrics", "table/table3", "figure/figure3", "report", "record"}
@@ -19,10 +21,6 @@ def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     config = movable_study(folder, study={"outputs": ["figure3", "table3"]})
     finish(folder, config)
-    write_config(folder, config)
-    # Snakemake then holds its own notes on each job, as after a real run.
-    genotok("run", "--touch", "--forceall", "--configfile", "study.yaml", cwd=folder)
-    assert any((folder / ".snakemake" / "metadata").iterdir())
     return folder, config
 
 
@@ -62,21 +60,56 @@ def test_deleted_outputs_are_made_again_without_training(folder, config):
     assert dry_run(folder, config) == SUMMARY - {"table/table3"}
 
 
-def test_restyling_or_a_comment_retrains_nothing(folder, config, tmp_path):
+def test_a_change_to_every_source_file_retrains_nothing(folder, config, tmp_path):
     package, env = copy_of_genotok(tmp_path / "edited")
-    for name, line in {"figures/figure3.py": "WIDER = 1", "training/loop.py": "# why"}.items():
-        with (package / name).open("a") as source:
-            print(line, file=source)
-    assert dry_run(folder, config, env=env) == {"figure/figure3", "report", "record"}
+    for source in package.rglob("*.py"):
+        source.write_text(f"{source.read_text()}\nREWORDED = 1\n")
+    for rules in package.parents[1].glob("rules/*.smk"):
+        rules.write_text(rules.read_text().replace('" --threads', '"  --threads'))
+    for lock in package.parents[1].glob("envs/*"):
+        lock.write_text(f"{lock.read_text()}# renewed\n")
+    assert dry_run(folder, config, env=env) == {*SCORES, *SUMMARY}
 
 
-def test_editing_training_code_retrains(folder, config, tmp_path):
+def test_a_new_version_of_a_part_retrains_what_uses_it_and_says_so(folder, config, tmp_path):
     package, env = copy_of_genotok(tmp_path / "edited")
-    with (package / "training/optimiser.py").open("a") as source:
-        print("FIRST_RATE = 1e-5", file=source)
+    source = package / "tokenization/kinds/bpe.py"
+    source.write_text(source.read_text().replace('"learns"', '"version": 99, "learns"'))
     shutil.rmtree(folder / ".snakemake")
-    training = {"pretrain/a", "pretrain/b", "finetune/a/motif", "finetune/b/motif"}
-    assert dry_run(folder, config, env=env) == {*training, *SCORES, *SUMMARY}
+    retrained = {"tokenizer/bpe_32", "pretrain/b", "finetune/b/motif"}
+    assert dry_run(folder, config, env=env) == {*retrained, *SCORES, *SUMMARY}
+    said = " ".join(workflow(folder, config, "plan", env=env).split())
+    assert "redone in 2 of the jobs. They took" in said and "GPU-hours, less any runs" in said
+    assert "Since its tokenizer's code has changed: finetune/b/motif, pretrain/b." in said
+
+
+def test_a_file_of_the_same_size_and_time_is_noticed_and_a_new_time_alone_is_not(folder, config):
+    os.utime(table := folder / "motif/test.csv")
+    assert dry_run(folder, config) == set()
+    before = table.stat()
+    table.write_bytes(table.read_bytes().replace(b"A", b"C", 1))
+    os.utime(table, ns=(before.st_atime_ns, before.st_mtime_ns))
+    output = workflow(folder, config, "-n")
+    assert {"task/motif", "finetune/a/motif", "finetune/b/motif"} < jobs_in(output)
+    assert "Since in task/motif, motif has changed" in output
+
+
+def test_another_precision_is_another_run(folder, config):
+    before, env = trained(folder), {"GENOTOK_PRECISION": "bfloat16"}
+    assert finish(folder, config, "results/tiny/pretraining/a.json", env=env) == {"pretrain/a"}
+    assert len(trained(folder)) == len(before) + 1
+    assert read_record(folder / "results/tiny/pretraining/a.json")["precision"] == ["bfloat16"]
+
+
+def test_what_no_longer_belongs_is_moved_aside_and_kept(folder, config):
+    predictions = (root := folder / "results/tiny") / "predictions/b/motif.parquet"
+    saved = predictions.read_bytes()
+    assert "Moved" in workflow(folder, merged(config, {"study": {"models": ["a"]}}), "tasks")
+    (aside,) = root.glob("set_aside/*")
+    assert (aside / predictions.relative_to(root)).read_bytes() == saved
+    for name in ("predictions/b/motif.parquet", "finetuned/b/motif", "figures/figure3.png"):
+        assert (aside / name).exists() and not (root / name).exists()
+    assert (root / "predictions/a/motif.parquet").exists()
 
 
 def test_one_models_pretraining_reruns_that_model_alone(folder, config):
@@ -88,17 +121,20 @@ def test_a_setting_changed_and_changed_back(folder, config):
     metrics = folder / "results/tiny/searches/a/motif.json"
     first, changed = metrics.read_bytes(), merged(config, FASTER_A)
     shutil.rmtree(folder / ".snakemake")
-    assert dry_run(folder, changed) == finish(folder, changed) == ONLY_A
+    output = workflow(folder, changed)
+    assert jobs_in(output) == ONLY_A
+    notice = output.index("Since learning_rate changed from [0.01] to [0.02]")
+    assert notice < output.index(": finetune/a/motif\n")
     assert metrics.read_bytes() != first
     runs = trained(folder)
-    assert dry_run(folder, config) == finish(folder, config) == ONLY_A
+    assert finish(folder, config, "finetune") == {"finetune/a/motif"}
     assert metrics.read_bytes() == first and trained(folder) == runs
 
 
 def test_a_new_seed_trains_that_seed_alone(folder, config):
     config, before = merged(config, {"study": {"seeds": 3}}), trained(folder)
-    expected = {"finetune/a/motif", "finetune/b/motif", *SCORES, *SUMMARY}
-    assert dry_run(folder, config) == finish(folder, config) == expected
+    output = workflow(folder, config, "finetune")
+    assert jobs_in(output) == {"finetune/a/motif", "finetune/b/motif"} and "redone" not in output
     after = trained(folder)
     assert before.items() <= after.items() and len(after) == len(before) + 2
 
@@ -118,7 +154,8 @@ def test_a_new_model_trains_that_model_alone(folder, config):
 
 def test_a_stricter_audit_retrains_nothing_where_the_splits_are_given(folder, config):
     before = trained(folder)
-    assert "audit" in finish(folder, merged(config, {"leakage": {"identity": 0.95}}))
+    config = merged(config, {"leakage": {"identity": 0.95}})
+    assert "audit" in finish(folder, config, "audit", "finetune")
     assert trained(folder) == before
 
 

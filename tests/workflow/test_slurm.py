@@ -10,6 +10,8 @@ import pytest
 import slurm_cluster
 from support import ROOT, tiny_config, write_config
 
+from genotok.files import read_record
+
 pytestmark = pytest.mark.slow
 # What a user does to the profile. No account: the executor would check it with a database.
 SITE = {
@@ -82,6 +84,7 @@ def test_the_study_finishes(study):
 
 def test_only_networks_in_training_ask_for_gpus(study):
     wanted = {"pretrain_model": "gres:gpu:madeup:2", "finetune_model": "gres:gpu:madeup:1"}
+    wanted["check_device"] = wanted["finetune_model"]
     assert of_rule(study.jobs, "fit_baseline")
     for job in study.jobs:
         gpus = wanted.get(job["Comment"].removeprefix("rule_").partition("_wildcards")[0])
@@ -118,8 +121,14 @@ def test_a_stopped_job_saves_its_step_and_is_retried_with_more(study, rule, log,
 
 
 def test_jobs_have_the_config_of_the_launch(study):
-    assert '"window":48' in (study.logs / "pretrain/a.log").read_text()
-    assert '"epochs":200' in (study.logs / "finetune/a/motif.log").read_text()
+    assert read_record(study.results / "pretraining/a.json")["settings"]["window"] == 48
+    assert read_record(study.results / "searches/a/motif.json")["settings"]["epochs"] == 200
+
+
+def test_a_gpu_node_is_checked_before_any_training(study):
+    (check,), (first, _) = (of_rule(study.jobs, r) for r in ("check_device", "pretrain_model"))
+    assert check["EndTime"] <= first["SubmitTime"]
+    assert "can train every architecture" in (study.results / "check.txt").read_text()
 
 
 def megabytes(text):

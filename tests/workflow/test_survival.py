@@ -5,6 +5,8 @@
 
 import os
 import random
+import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -14,10 +16,9 @@ from contextlib import suppress
 
 import psutil
 import pytest
-from support import genotok, plan_of, run_jobs, tiny_config, write_config
+from support import genotok, plan_of, tiny_config, write_config
 
 from genotok import files
-from genotok.settings import workflow
 
 PATIENCE = 1800  # seconds; only a fault makes a test wait for this long
 TINY = ["--configfile", "study.yaml"]
@@ -79,36 +80,27 @@ def is_training(folder):
 
 def test_sigterm_is_survived_and_logged_when_tee_has_died_first(tmp_path, start):
     plan = one_model(tmp_path, pretrain=ENDLESS)
-    run_jobs(plan, "genome", "tokenizer")
-    spec = workflow.spec_text(plan, "pretrain/a")
-    job = start("pretrain", "--spec", spec, stderr=subprocess.PIPE)
+    commands = genotok("run", "pretrain", "-np", *TINY, cwd=tmp_path).stdout
+    genotok("run", "tokenize", "genomes", *TINY, cwd=tmp_path)
+    _, step, _, *flags = shlex.split(re.search("genotok pretrain .*", commands)[0])
+    job = start(step, plan.layout.settings("pretrain/a"), *flags, stderr=subprocess.PIPE)
     wait_until(is_training(tmp_path), job)
     job.stderr.close()
     job.terminate()
     assert job.wait(PATIENCE) == 128 + signal.SIGTERM
-    assert "Stopped by SIGTERM" in job.output.read_text()
-    assert not plan.layout.stamp("pretrain/a").exists()
+    assert "Stopped by SIGTERM" in plan.layout.log("pretrain/a").read_text()
+    assert not plan.layout.provenance("pretrain/a").exists()
 
 
-def test_what_a_killed_job_or_an_orphan_wrote_is_not_taken_as_current(tmp_path):
-    """Jobs are run here by hand, so there is no `.snakemake/` to say anything about them."""
-    plan = one_model(tmp_path)
-    stamp, fasta = plan.layout.stamp("genome/tiny"), tmp_path / "tiny.fa"
-
-    def would_rerun():
-        return (
-            "Nothing to be done" not in genotok("run", "genomes", "-n", *TINY, cwd=tmp_path).stdout
-        )
-
-    genotok("genome", "--spec", workflow.spec_text(plan, "genome/tiny"))
-    ran = files.read_record(stamp.with_suffix(".ran.json"))
+def test_a_job_that_was_killed_between_its_outputs_is_run_again(tmp_path):
+    layout = one_model(tmp_path).layout
+    genotok("run", "genomes", *TINY, cwd=tmp_path)
+    ran = files.read_record(layout.provenance("genome/tiny"))
     assert "numpy" in ran["packages"] and "torch" not in ran["packages"]
-    assert not would_rerun()
-    # An input that is remade while the job runs is older than the outputs, but not than the stamp.
-    written = (plan.layout.genome("tiny") / "genome.json").stat().st_mtime_ns
-    assert fasta.stat().st_mtime_ns <= stamp.stat().st_mtime_ns < written
-    stamp.unlink()  # as when killed between its outputs and its stamp
-    assert would_rerun()
+    shutil.rmtree(tmp_path / ".snakemake")
+    assert ": genome/tiny" not in genotok("run", "-n", *TINY, cwd=tmp_path).stdout
+    layout.provenance("genome/tiny").unlink()
+    assert ": genome/tiny" in genotok("run", "-n", *TINY, cwd=tmp_path).stdout
 
 
 @pytest.mark.slow
@@ -147,7 +139,7 @@ def test_five_kills_change_no_metric(tmp_path, start):
 
     def milestones(folder):
         """Jobs begun, and runs begun and ended: a clock that keeps pace with any machine."""
-        patterns = ("results/*/specs/**/.*.claim", "work/*/lock", "work/*/run.json")
+        patterns = ("results/*/logs/**/*.log", "work/*/lock", "work/*/run.json")
         return sum(len(list(folder.glob(pattern))) for pattern in patterns)
 
     began, run = time.monotonic(), start(*command, cwd=unbroken)

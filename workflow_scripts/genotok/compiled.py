@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -15,12 +16,22 @@ import llvmlite.binding as llvm
 import numba
 from filelock import FileLock
 
-from genotok.files import digest
-from genotok.settings.code import code_digest
+from genotok.files import PACKAGE, digest
 
 LOCK_SECONDS = 30
 # For small functions that kernels call: inlined, and with no reference counting on their arrays.
 helper = numba.njit(forceinline=True, error_model="numpy", _nrt=False)
+
+
+@cache
+def _sources(source: Path) -> dict[Path, str]:
+    """A file's text, and that of every file of ours that it imports at its top."""
+    found = {source: source.read_text(encoding="utf-8")}
+    for package, name in re.findall(r"^from genotok([\w.]*) import (\w*)", found[source], re.M):
+        place = PACKAGE.joinpath(*package.split("."))
+        for path in filter(Path.is_file, [place.with_suffix(".py"), place / f"{name}.py"]):
+            found |= _sources(path)
+    return found
 
 
 @cache
@@ -30,7 +41,7 @@ def _cache_folder(source: Path) -> str:
     numba notices an edit only in a function's own file, not in those that it calls, and nodes
     with different CPUs that share a disk must not write to one index.
     """
-    sources = code_digest(source)
+    sources = sorted(_sources(source).values())
     name = digest(sources, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
     user_cache = os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache, "genotok", name).expanduser()

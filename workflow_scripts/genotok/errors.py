@@ -1,6 +1,7 @@
 """Errors that a user can act on. Commands print them without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -15,6 +16,15 @@ class InputError(ValueError):
 
 class DivergedError(ArithmeticError):
     """Training met a loss or an output that is not a finite number."""
+
+
+@contextmanager
+def blaming(path: Path | str | None, line: int | None = None, form: str = "{}") -> Iterator[None]:
+    """Say where a fault lies, on behalf of code that does not know."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(form.replace("{}", str(error)), path, line) from None
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:

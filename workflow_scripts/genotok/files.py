@@ -8,13 +8,19 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from genotok.errors import InputError
+from genotok.progress import log
 
 FORMAT_VERSION = 1
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the workflow inside the package; a checkout has it two folders up.
+WORKFLOW = PACKAGE / "workflow" if (PACKAGE / "workflow").is_dir() else PACKAGE.parents[1]
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
@@ -74,6 +80,15 @@ def _scratch_for(path: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def waiting_for(lock: FileLock, holder: str, patience: float = 0) -> AbstractContextManager[Any]:
+    """Take a lock, and say so if that takes longer than `patience` seconds."""
+    try:
+        return lock.acquire(timeout=patience)
+    except Timeout:
+        log.info(f"Waiting for {holder}")
+        return lock.acquire()
+
+
 def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -95,7 +110,7 @@ def whole(path: Path) -> Iterator[Path]:
             except Exception as error:
                 full = _is_disk_full(error, scratch)  # asked before the draft's room is freed
                 raise
-            for file in visible_files(draft):
+            for file in [] if draft.is_symlink() else visible_files(draft):
                 _sync(file)  # a lost node must not leave the name without the bytes
             if draft.is_dir() and path.is_dir():
                 path.rename(scratch / ".replaced")
@@ -171,6 +186,7 @@ def file_checksum(path: Path, algorithm: str = "sha256") -> str:
         return hashlib.file_digest(handle, algorithm).hexdigest()
 
 
-def checksum(path: Path) -> str:
-    """A hash of what a file or folder holds, wherever it lies."""
-    return digest([(str(f.relative_to(path)), file_checksum(f)) for f in visible_files(path)])
+def checksum(path: Path, inside: list[Path] | None = None) -> str:
+    """A hash of what a file or folder holds, or of some files `inside` it, wherever it lies."""
+    inside = visible_files(path) if inside is None else inside
+    return digest([(str(file.relative_to(path)), file_checksum(file)) for file in inside])

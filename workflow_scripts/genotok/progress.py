@@ -1,34 +1,21 @@
 """Progress as plain lines, which read as well in a log file as on a shared terminal."""
 
 import logging
-import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import contextmanager
+from typing import TextIO
 
 log = logging.getLogger("genotok")
 
 
-class _Terminal(logging.StreamHandler):
-    def handleError(self, record: logging.LogRecord) -> None:
-        """If `tee` has been killed before its job, write to the log, which is standard output."""
-        if not isinstance(sys.exception(), OSError):
-            super().handleError(record)
-            return
-        with suppress(OSError), Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            self.flush()  # a buffered stream still holds the message, and an unbuffered one not
-            os.dup2(1, 2)
-            print(self.format(record), file=self.stream, flush=True)
-
-
-def show(prefix: str = "", only_warnings: bool = False) -> None:
-    """Print this process's messages on standard error."""
-    handler = _Terminal()
-    handler.setFormatter(logging.Formatter(f"%(asctime)s {prefix}%(message)s", "%H:%M:%S"))
-    log.addHandler(handler)
+def show(prefix: str = "", only_warnings: bool = False, also: TextIO | None = None) -> None:
+    """Print this process's messages on standard error, and perhaps on another stream."""
+    log.handlers = [logging.StreamHandler(stream) for stream in (sys.stderr, also) if stream]
+    for handler in log.handlers:
+        handler.setFormatter(logging.Formatter(f"%(asctime)s {prefix}%(message)s", "%H:%M:%S"))
+    logging.raiseExceptions = False  # a job may outlive its terminal
     log.setLevel(logging.WARNING if only_warnings else logging.INFO)
     log.propagate = False
 

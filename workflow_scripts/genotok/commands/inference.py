@@ -62,14 +62,12 @@ def explain(
 ) -> None:
     """Change each base in turn, and show how much the prediction rests on it."""
     from genotok import files
-    from genotok.figures.explanation import draw_explanation
-    from genotok.figures.style import styled
     from genotok.inference.explain import explain
     from genotok.inference.output import write_stream
+    from genotok.report.figures.explanation import draw_explanation
+    from genotok.report.figures.style import styled
 
-    earlier = {*claim_folder(out, [source, model], r"effects\.tsv|\d+_.*\.png")} - {
-        out / "effects.tsv"
-    }
+    earlier = {*claim_folder(out, [source, model], r"effects\.tsv|\d+_.*\.png")}
 
     def drawn() -> Iterator["pd.DataFrame"]:
         for number, table in enumerate(explain(model, source, column, label, any_length), start=1):
@@ -81,14 +79,11 @@ def explain(
             yield table
 
     write_stream(drawn(), out / "effects.tsv")
-    for figure in earlier:  # of other sequences
+    for figure in earlier - {out / "effects.tsv"}:  # of other sequences
         figure.unlink()
 
 
-def export(
-    model: AnyModel,
-    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
-) -> None:
+def export(model: AnyModel, out: Annotated[Path, typer.Option(help="An empty folder.")]) -> None:
     """Write a Mamba or BERT, with its tokenizer and a model card, for plain transformers."""
     from genotok.inference.export import export
 

@@ -4,36 +4,32 @@ import subprocess
 import sys
 from contextlib import chdir
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
 from genotok.commands.run import snakemake_arguments
+from genotok.destinations import claim_folder
 from genotok.errors import InputError
 
-if TYPE_CHECKING:
-    from genotok.settings.layout import Layout
-
-STUDIES = {"controlled": None, "published": "as_published"}
+STUDIES = {"controlled": [], "published": ["as_published"]}
 FOLDER = "reproduction"
 
 
-def _layout(protocol: str, parsed: Any) -> "Layout":
+def _results_of(protocol: str, parsed: Any) -> Path:
     """Where Snakemake, given these arguments, will put the study."""
     from snakemake.cli import parse_config
 
-    from genotok.settings.layers import Layer, read_layer
-    from genotok.settings.layout import Layout
-    from genotok.settings.plan import load_plan
+    from genotok.settings.layers import ConfigFile, read_config
+    from genotok.settings.study import Study
 
-    layers = [read_layer(Path(file)) for file in parsed.configfile or []]
-    folder = Path(parsed.directory or ".")
-    folder.mkdir(parents=True, exist_ok=True)
+    given = [read_config(Path(file)) for file in parsed.configfile or []]
+    (folder := Path(parsed.directory or ".")).mkdir(parents=True, exist_ok=True)
     with chdir(folder):
-        plan = load_plan([*layers, Layer(parse_config(parsed.config), "--config")])
-    if plan.catalogue.protocol.name != protocol:
+        study = Study([*given, ConfigFile(parse_config(parsed.config), "--config")])
+    if study.catalogue.protocol.name != protocol:
         raise InputError("reproduce runs both protocols, so leave study.protocol unset")
-    return Layout(folder / plan.layout.root)
+    return folder / study.config.results / study.config.study.name
 
 
 def reproduce(context: typer.Context) -> None:
@@ -45,23 +41,20 @@ def reproduce(context: typer.Context) -> None:
 
     arguments = {key: snakemake_arguments(study, context.args) for key, study in STUDIES.items()}
     parsed = {key: get_argument_parser().parse_args(each) for key, each in arguments.items()}
-    studies = {protocol: _layout(protocol, parsed[protocol]) for protocol in reversed(STUDIES)}
+    studies = {protocol: _results_of(protocol, parsed[protocol]) for protocol in reversed(STUDIES)}
     if studies["controlled"] == studies["published"]:
         raise InputError("each protocol needs a folder of its own, so leave study.name unset")
+    folder = studies["controlled"].with_name(FOLDER)
+    if not (folder / "captions").is_dir():
+        claim_folder(folder, [], ours="")
     for each in arguments.values():
         if failure := subprocess.call([sys.executable, "-m", "snakemake", *each]):
             raise typer.Exit(failure)
     asked = parsed["controlled"]
     whole = not asked.dryrun and (not asked.targets or {"all", "report"} & {*asked.targets})
-    if whole and all(study.report.exists() for study in studies.values()):
-        _show(studies)
+    if whole and all((study / "report.html").exists() for study in studies.values()):
+        from genotok.papers.side_by_side import write_side_by_side
+        from genotok.report.page import plain_text
 
-
-def _show(studies: dict[str, "Layout"]) -> None:
-    from genotok.figures.report import plain_text
-    from genotok.figures.side_by_side import write_side_by_side
-    from genotok.settings.layout import Layout
-
-    layout = Layout(studies["controlled"].root.with_name(FOLDER))
-    sections = write_side_by_side(studies, layout)
-    print(f"\n{plain_text(sections)}\nSide by side: {layout.report.absolute()}")
+        text = plain_text(write_side_by_side(studies, folder))
+        print(f"\n{text}\nSide by side: {folder.absolute() / 'report.html'}")

@@ -7,8 +7,7 @@ from zipfile import BadZipFile
 
 from genotok import files
 from genotok.errors import InputError
-from genotok.sequences.text import open_input
-from genotok.sequences.zips import open_zip
+from genotok.sequences.formats.opening import open_input, open_zip
 
 _PAGE_STARTS = (b"<!doctype", b"<html", b"<head", b"<body", b"<?xml", b"<!--")
 _CUT_OFF = "the file is cut off or damaged"

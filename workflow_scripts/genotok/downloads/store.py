@@ -4,20 +4,20 @@ Its checksum is recorded when it is first seen, fetched or placed by hand, and h
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from genotok import files
 from genotok.downloads.checks import checksums, format_fault
 from genotok.downloads.transfer import Transfer
-from genotok.errors import InputError
+from genotok.errors import InputError, blaming
 from genotok.progress import log
-from genotok.settings.hub import HOST
-from genotok.settings.inputs import Download
+from genotok.settings.paths import HUB
+from genotok.settings.tables import Download
+
+Checked = dict[str, dict[str, str]]  # each file's address and checksum
 
 
 @dataclass(frozen=True)
@@ -39,40 +39,25 @@ class Stored:
     def part(self) -> Path:
         return self.folder / ".partial" / self.row.path
 
-    def obtain(self, mirror: str | None = None) -> None:
+    def obtain(self, mirror: str | None = None) -> Checked:
         """Check the file, after fetching it if it is not there."""
         if not self.file.exists():
-            with self._locked():
+            lock = FileLock(self.part.with_name(f".{self.part.name}.lock"), mode=0o666)
+            with files.waiting_for(lock, f"another run that is fetching {self.file}"):
                 if not self.file.exists():
-                    self._fetch(self._address(mirror))
-                    return
-        try:
-            self._record(self._verified(self.file))
-        except InputError as error:
-            cause = f"{error}. Replace it with {self.row.url}, or delete it to have that fetched"
-            raise InputError(cause, self.file) from None
+                    return self._fetch(self._address(mirror))
+        cure = f"Replace it with {self.row.url}, or delete it to have that fetched"
+        with blaming(self.file, form=f"{{}}. {cure}"):
+            checked = self._record(self._verified(self.file))
         log.info(f"{self.file}: already there, and checked")
+        return checked
 
     def _address(self, mirror: str | None) -> str:
         if mirror:
             return f"{mirror.rstrip('/')}/{self.row.path}"
-        if (hub := os.environ.get("HF_ENDPOINT")) and self.row.url.startswith(f"{HOST}/"):
-            return hub.rstrip("/") + self.row.url.removeprefix(HOST)
+        if (hub := os.environ.get("HF_ENDPOINT")) and self.row.url.startswith(f"{HUB}/"):
+            return hub.rstrip("/") + self.row.url.removeprefix(HUB)
         return self.row.url
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        self.part.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.part.with_name(f".{self.part.name}.lock"), mode=0o666)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            log.info(f"{self.file}: waiting for another run that is fetching it")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
 
     def _expected(self) -> dict[str, str]:
         """The checksum to hold the file to, if there is one yet, and who says so."""
@@ -102,14 +87,15 @@ class Stored:
         ours = {"url": self.row.url, "checksum": checksum}
         return self.record.exists() and files.read_record(self.record) == ours
 
-    def _record(self, checksum: str) -> None:
+    def _record(self, checksum: str) -> Checked:
         try:
             if not self._is_recorded(checksum):
                 files.write_record(self.record, {"url": self.row.url, "checksum": checksum})
         except OSError as error:  # a folder that another user shares read-only
             log.warning(f"{self.record}: cannot record the checksum ({error.strerror})")
+        return {self.row.path: {"url": self.row.url, "checksum": checksum}}
 
-    def _fetch(self, address: str) -> None:
+    def _fetch(self, address: str) -> Checked:
         log.info(f"Fetching {address}")
         transfer = Transfer(address, self.part)
         for last in (False, True):  # the fault may lie in the bytes that were resumed from
@@ -124,8 +110,9 @@ class Stored:
                 log.warning(f"{address}: {error}; starting afresh")
         with self.part.open("rb") as handle:
             os.fsync(handle)
-        self._record(checksum)
+        checked = self._record(checksum)
         self.file.parent.mkdir(parents=True, exist_ok=True)
         self.part.replace(self.file)
         transfer.discard()
         log.info(f"{self.file}: {self.file.stat().st_size:,} bytes, {checksum}")
+        return checked

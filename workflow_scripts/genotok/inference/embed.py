@@ -10,12 +10,11 @@ from torch import Tensor, nn
 from genotok import files
 from genotok.errors import InputError
 from genotok.inference.predict import Model
-from genotok.inference.pretrained import load_pretrained
+from genotok.inference.streams import Source, read_batches
 from genotok.models.backbone import mean_over
-from genotok.sequences.streams import Source, read_batches
 from genotok.training.device import best_device, token_budget, within_memory
-from genotok.training.finetune import NetworkPredictor, restore
-from genotok.training.objectives.classification import Classifier
+from genotok.training.finetune import NetworkPredictor, load_pretrained, restore
+from genotok.training.objectives.supervised import Classifier
 from genotok.training.predictors import Predictor
 
 

@@ -8,23 +8,12 @@ import pandas as pd
 
 from genotok.errors import InputError, unknown
 from genotok.inference.predict import Model, as_predictor
+from genotok.inference.streams import BATCH_BASES, Source, read_batches
 from genotok.sequences.alphabet import BASES, to_strings
 from genotok.sequences.ragged import Ragged
-from genotok.sequences.streams import BATCH_BASES, Source, read_batches
 from genotok.training.predictors import Predictor
 
 LONGEST = 10_000  # a sequence of n bases takes 3 n predictions
-
-
-def _evidence(predictor: Predictor, bases: Ragged, target: int) -> np.ndarray:
-    """The log odds of a class. Unlike its probability, they do not flatten out near certainty.
-
-    In a regression, the predicted value.
-    """
-    if not predictor.classes:
-        return predictor.values(bases)
-    p = predictor.probabilities(bases).astype(float) + np.finfo(np.float32).tiny
-    return np.log(p[:, target]) - np.log(np.delete(p, target, axis=1).sum(1))
 
 
 def _token_starts(predictor: Predictor, sequence: Ragged) -> np.ndarray:
@@ -38,11 +27,10 @@ def _token_starts(predictor: Predictor, sequence: Ragged) -> np.ndarray:
 
 
 def _explain_one(predictor: Predictor, sequence: Ragged, label: str | None) -> pd.DataFrame:
-    codes, classes = sequence.values, predictor.classes
-    likeliest = int(predictor.probabilities(sequence).argmax()) if classes else 0
-    target = likeliest if label is None else classes.index(label)
-    is_mutant = codes[:, None] != np.arange(len(BASES))
-    changes, before = np.zeros(is_mutant.shape), _evidence(predictor, sequence, target)
+    codes, classes, evidence = sequence.values, predictor.classes, predictor.task_type.evidence
+    answers, is_mutant = predictor.answers(sequence), codes[:, None] != np.arange(len(BASES))
+    target = int(answers.argmax()) if label is None else classes.index(label)
+    changes, before = np.zeros(is_mutant.shape), evidence(answers, target)
     places, bases = np.nonzero(is_mutant)
     at_once = max(1, BATCH_BASES // len(codes))
     for start in range(0, len(places), at_once):
@@ -50,7 +38,7 @@ def _explain_one(predictor: Predictor, sequence: Ragged, label: str | None) -> p
         mutants = np.tile(codes, (len(place), 1))
         mutants[np.arange(len(place)), place] = base
         rows = Ragged(mutants.ravel(), np.arange(len(place) + 1) * len(codes))
-        changes[place, base] = _evidence(predictor, rows, target) - before
+        changes[place, base] = evidence(predictor.answers(rows), target) - before
     return pd.DataFrame(
         {
             "label": classes[target] if classes else "",
@@ -78,7 +66,7 @@ def explain(
     """
     predictor = as_predictor(model)
     if label is not None and not predictor.classes:
-        raise InputError(f"a regression model has no classes, so it cannot explain {label!r}")
+        raise InputError(f"a {predictor.task_type.name} model has no classes, such as {label!r}")
     if label is not None and label not in predictor.classes:
         raise InputError(unknown("class", label, predictor.classes))
     fault_of = partial(predictor.fault_of, any_length=any_length)

@@ -15,7 +15,6 @@ from torch import nn
 
 from genotok import __version__, files
 from genotok.errors import InputError
-from genotok.inference.pretrained import load_pretrained
 from genotok.models import checkpoints
 from genotok.models.architectures import bert, mamba
 from genotok.models.backbone import Backbone
@@ -26,9 +25,8 @@ from genotok.tokenization.base import Tokenizer
 from genotok.tokenization.kinds.hybrid import HybridTokenizer
 from genotok.tokenization.pieces import PieceTokenizer
 from genotok.tokenization.store import write_tokenizer
-from genotok.training.finetune import restore
-from genotok.training.framing import Framing
-from genotok.training.predictors import Units
+from genotok.training.finetune import load_pretrained, restore
+from genotok.training.objectives.framing import Framing
 
 TOLERANCE = 1e-3
 
@@ -97,11 +95,11 @@ def _difference(folder: Path, loader: Any, backbone: Backbone, head: Any, rows: 
 
 
 @torch.no_grad()
-def _fold_in(units: Units, head: nn.Module) -> None:
-    """Make a regression's last layer give the labels' own units."""
+def _fold_in(head: nn.Module, mean: float = 0, deviation: float = 1) -> None:
+    """Make the last layer give the labels' own units, if they have any."""
     *_, last = (layer for layer in head.modules() if isinstance(layer, nn.Linear))
-    last.weight.mul_(units.deviation)
-    last.bias.mul_(units.deviation).add_(units.mean)
+    last.weight.mul_(deviation)
+    last.bias.mul_(deviation).add_(mean)
 
 
 def _load(folder: Path) -> tuple[Backbone, nn.Module | None, Tokenizer, Framing, dict[str, Any]]:
@@ -110,13 +108,10 @@ def _load(folder: Path) -> tuple[Backbone, nn.Module | None, Tokenizer, Framing,
         cause = f"transformers has no class for our {record['architecture']}; mamba and bert export"
         raise InputError(cause, folder)
     if "framing" in record:
-        model = (predictor := restore(folder)).model.cpu()
-        if predictor.units:
-            _fold_in(predictor.units, model.head)
+        model = restore(folder).model.cpu()
+        _fold_in(model.head, **record.get("units", {}))
         if model.framing.pool_padding:
-            raise InputError(
-                "was trained to pool over padding, which transformers does not", folder
-            )
+            raise InputError("was trained to pool over padding, unlike transformers", folder)
         return model.backbone, model.head, model.tokenizer, model.framing, record
     backbone, tokenizer, framing = load_pretrained(folder)
     return backbone, None, tokenizer, framing, record
@@ -129,17 +124,11 @@ def export(model: Path | str, out: Path | str) -> None:
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError("already exists; give a new or an empty folder", out)
     backbone, head, tokenizer, framing, record = _load(Path(model))
-    shared: dict[str, Any] = {
-        "pad_token_id": tokenizer.pad,
-        "bos_token_id": tokenizer.cls,
-        "eos_token_id": tokenizer.sep,
-    }
+    special = {"pad": tokenizer.pad, "bos": tokenizer.cls, "eos": tokenizer.sep}
+    shared: dict[str, Any] = {f"{role}_token_id": at for role, at in special.items()}
     if head:
-        names = record["classes"] or ["value"]
-        shared |= {
-            "id2label": dict(enumerate(names)),
-            "label2id": {n: i for i, n in enumerate(names)},
-        }
+        names = dict(enumerate(record["classes"] or ["value"]))
+        shared |= {"id2label": names, "label2id": {name: at for at, name in names.items()}}
     convert: Any = _mamba if isinstance(backbone, mamba.Mamba) else _bert
     converted, extra = convert(backbone, head, shared)
     transformers.logging.disable_progress_bar()
@@ -147,10 +136,8 @@ def export(model: Path | str, out: Path | str) -> None:
         converted.save_pretrained(draft)
         write_tokenizer(tokenizer, draft, closing=framing.closing)
         if extra:
-            save_file(
-                {name: t.clone().contiguous() for name, t in extra.items()},
-                draft / "head.safetensors",
-            )
+            tensors = {name: tensor.clone().contiguous() for name, tensor in extra.items()}
+            save_file(tensors, draft / "head.safetensors")
         difference = _difference(draft, type(converted), backbone, head, tokenizer.vocab_size)
         scale = max(1, sum(map(abs, record.get("units", {}).values())))
         if not difference <= TOLERANCE * scale:
@@ -166,9 +153,7 @@ def export(model: Path | str, out: Path | str) -> None:
             cut=tokenizer.cut if isinstance(tokenizer, PieceTokenizer) else None,
             cuts_ends=framing.cuts,
             limit=framing.limit,
-            parameters=checkpoints.count_parameters(
-                nn.ModuleList([backbone, head or nn.Identity()])
-            ),
+            parameters=sum(map(checkpoints.count_parameters, filter(None, [backbone, head]))),
             version=__version__,
         )
         files.write_text(draft / "README.md", card + "\n")

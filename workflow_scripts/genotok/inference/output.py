@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genotok import files
-from genotok.analysis.scores import as_spreadsheet_text
 from genotok.destinations import refuse_overlap
 from genotok.errors import InputError
+from genotok.sequences.formats.written_tables import as_spreadsheet_text
 
 SEPARATORS = {".tsv": "\t", ".txt": "\t", ".csv": ","}
 

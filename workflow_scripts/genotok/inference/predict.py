@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from genotok.inference.streams import Source, read_batches
 from genotok.progress import log
-from genotok.sequences.streams import Source, read_batches
-from genotok.training.predictions import output_table
-from genotok.training.predictors import Predictor, load_model
+from genotok.training.predictors import Predictor, load_model, output_table
 
 Model = Predictor | str | PathLike[str]
 

@@ -63,11 +63,11 @@ def _check_own(module: ModuleType, name: str, rows: int, options: str, causal: b
 def build_model(architecture: str, vocab_size: int, **options: Any) -> Backbone:
     """A module with fresh weights, from `(ids, lengths=None)` to hidden states."""
     found = kind("architecture", architecture)
-    if found.declaration.get("baseline"):
+    if found.declaration.baseline:
         raise InputError(f"{architecture!r} is a baseline, not a neural network")
     module, options = found.load(), found.options(options)
-    if found.is_own:
-        causal = found.declaration.get("objective") == "next_token"
+    if found.is_plugin:
+        causal = found.declaration.objective == "next_token"
         _check_own(module, found.name, vocab_size, json.dumps(options), causal)
     backbone: Backbone = module.build(vocab_size, **options)
     return backbone

@@ -16,8 +16,7 @@ from genotok.errors import InputError
 from genotok.models.backbone import Backbone
 from genotok.models.build import build_model, unfilled
 from genotok.progress import log
-from genotok.settings.code import own_digest
-from genotok.settings.own_code import is_own, located
+from genotok.settings.own_code import file_digest, is_plugin, located
 from genotok.tokenization.base import Tokenizer
 from genotok.tokenization.store import load_tokenizer, tokenizer_checksum, write_tokenizer
 
@@ -64,9 +63,9 @@ def write_checkpoint(
     write_tokenizer(tokenizer, folder)
     save_weights(module, folder / WEIGHTS)
     record = asdict(blueprint) | {"tokenizer": tokenizer_checksum(tokenizer)} | extra
-    if is_own(blueprint.architecture):
+    if is_plugin(blueprint.architecture):
         source = located(blueprint.architecture)
-        record |= {"architecture": source.name, "code": own_digest(source)}
+        record |= {"architecture": source.name, "code": file_digest(source)}
     files.write_record(folder / "model.json", record)
 
 
@@ -77,7 +76,7 @@ def open_checkpoint(folder: Path) -> tuple[Blueprint, Tokenizer, dict[str, Any]]
         raise InputError(
             "not the tokenizer that this model was trained with", folder / "tokenizer.json"
         )
-    if (code := record.pop("code", None)) and code != own_digest(located(record["architecture"])):
+    if (code := record.pop("code", None)) and code != file_digest(located(record["architecture"])):
         log.warning(
             f"{record['architecture']} has been edited since {folder} was trained, "
             "so this model's outputs may differ"

@@ -1,1 +1,1 @@
-"""Genomes and labelled tasks, read into arrays of base codes."""
+"""The alphabet, and arrays of sequences and of intervals."""

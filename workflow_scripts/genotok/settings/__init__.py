@@ -1,1 +1,1 @@
-"""The config, checked and resolved into one spec a job. Nothing here imports torch."""
+"""Config files, checked and resolved into a study. Nothing here knows of jobs, or imports torch."""

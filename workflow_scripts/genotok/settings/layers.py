@@ -1,50 +1,70 @@
-"""Laying config files over one another.
+"""Config files, laid over one another in three layers: the catalogue, shipped studies, the user's.
 
 Mappings merge and all else is replaced, as in Snakemake, but for two cases where merging would
-mix settings that do not belong together: an entry that changes its kind, and a new study.
+mix settings that do not belong together: an entry that changes its kind, and a new study. Where two
+different keys set one thing, the later layer wins, and within a layer the narrower key.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from genotok.errors import InputError
-from genotok.settings.hub import with_their_tokenizers
+from genotok.files import WORKFLOW
 from genotok.settings.kinds import kinds
 from genotok.settings.schema import ExperimentEntry, TaskEntry
 from genotok.settings.validation import ConfigError, Keys
 
+LAYERS = ("catalogue", "study", "user")
+CATALOGUE, STUDY, USER = range(len(LAYERS))
+DEFAULTS, STUDIES = WORKFLOW / "config.yaml", WORKFLOW / "resources" / "studies"
+# To set one of these is to unset the other, which would otherwise prevail.
+DISPLACES = {"epochs": "steps", "final_share": "final_rate"}
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOT_INHERITED = {*ExperimentEntry.model_fields, "experiments"} - {"protocol", "seeds"}
+_IDENTITY = {"genomes": ["fasta"], "tokenizers": ["kind"], "models": ["architecture", "extends"]}
 
 
-@dataclass(frozen=True)
-class Layer:
+@dataclass(frozen=True, eq=False)
+class ConfigFile:
     values: dict[str, Any]
     origin: str
     tree: yaml.Node | None = None
+    layer: int = USER
 
-    def find(self, keys: Keys) -> tuple[int, int | None]:
-        """How many of `keys` this layer holds, and the line of the last of those."""
+    def depth(self, keys: Keys) -> int:
+        """How many of `keys` this file holds."""
         values: Any = self.values
-        node: Any = self.tree
-        depth, line = 0, None
+        for depth, key in enumerate(keys):
+            values = dict(enumerate(values)) if isinstance(values, list) else values
+            if not isinstance(values, dict) or key not in values:
+                return depth
+            values = values[key]
+        return len(keys)
+
+    def line(self, keys: Keys) -> int | None:
+        """That of the last of `keys` that this file spells out."""
+        node, line = self.tree, None
         for key in keys:
-            if isinstance(values, dict) and key in values:
-                pairs = node.value if isinstance(node, yaml.MappingNode) else []
-                mark, node = next(((k, v) for k, v in pairs if k.value == str(key)), (None, None))
-            elif isinstance(values, list) and isinstance(key, int) and key < len(values):
-                mark = node = node and node.value[key]
-            else:
+            pairs = node.value if isinstance(node, yaml.MappingNode) else []
+            found = [(mark, value) for mark, value in pairs if mark.value == str(key)]
+            if isinstance(node, yaml.SequenceNode) and key in range(len(node.value)):
+                found = [(node.value[key],) * 2]
+            if not found:
                 break
-            values, depth = values[key], depth + 1
-            line = mark.start_mark.line + 1 if mark else line
-        return depth, line
+            line, node = found[0][0].start_mark.line + 1, found[0][1]
+        return line
+
+    def layer_of(self, keys: Keys) -> int:
+        """A study's saved config holds all layers in one, and lists the keys of the later two."""
+        if not isinstance(listed := self.values.get("layers"), dict):
+            return self.layer
+        name = "/".join(map(str, keys))
+        return next((at for at in (USER, STUDY) if name in listed.get(LAYERS[at], [])), CATALOGUE)
 
 
 def _refuse_repeated_keys(node: yaml.Node | None, path: Path) -> None:
@@ -58,7 +78,7 @@ def _refuse_repeated_keys(node: yaml.Node | None, path: Path) -> None:
             _refuse_repeated_keys(value, path)
 
 
-def read_layer(path: Path) -> Layer:
+def read_config(path: Path) -> ConfigFile:
     try:
         text = path.read_bytes()
         tree, values = yaml.compose(text, _Loader), yaml.load(text, _Loader)
@@ -71,7 +91,8 @@ def read_layer(path: Path) -> Layer:
     if not isinstance(values, dict):
         raise InputError("expected a mapping of settings", path, 1)
     _refuse_repeated_keys(tree, path)
-    return Layer(values, str(path), tree)
+    layer = STUDY if path.resolve().parent == STUDIES else USER
+    return ConfigFile(values, str(path), tree, CATALOGUE if path.resolve() == DEFAULTS else layer)
 
 
 def merged(below: Any, above: Any) -> Any:
@@ -80,64 +101,122 @@ def merged(below: Any, above: Any) -> Any:
     return below | {key: merged(below.get(key), value) for key, value in above.items()}
 
 
-def replaces(old: Any, new: Any, identity: Sequence[str]) -> bool:
-    both = isinstance(old, dict) and isinstance(new, dict)
-    return both and any(key in new and new[key] != old.get(key) for key in identity)
+def leaves(values: Any, at: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    """Each setting in some mappings, with the keys that lead to it."""
+    for key, value in values.items() if isinstance(values, dict) else ():
+        if isinstance(value, dict) and value:
+            yield from leaves(value, (*at, key))
+        else:
+            yield (*at, key), value
 
 
-def _kept(section: str, old: dict[str, Any]) -> dict[str, Any]:
-    """A task read from another place is still that task: it must not drop out of its benchmark."""
-    return {key: old[key] for key in old if section == "tasks" and key in TaskEntry.model_fields}
+@dataclass(frozen=True)
+class Resolved:
+    """Settings, and for each the keys of the config that set it."""
+
+    values: dict[str, Any]
+    set_by: dict[Keys, Keys]
+
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        """Report a fault in `values` at the key that it came from."""
+        try:
+            yield
+        except ConfigError as error:
+            for setting, keys in self.set_by.items():
+                if setting[: len(error.keys)] == error.keys[: len(setting)]:
+                    raise ConfigError(keys, error.cause) from None
+            raise
 
 
-def unchanged(recipe: dict[str, Any], shipped: Any, final: Any) -> dict[str, Any]:
-    """`recipe` less every setting whose `final` value is not the `shipped` one."""
-    shipped, final = (each if isinstance(each, dict) else {} for each in (shipped, final))
-    return {
-        key: unchanged(value, shipped.get(key), final.get(key))
-        if isinstance(value, dict)
-        else value
-        for key, value in recipe.items()
-        if isinstance(final.get(key), dict) or final.get(key) == shipped.get(key)
-    }
+class Layers:
+    """`values` is all the files in one. `notices` say what a file unset in those below."""
 
+    def __init__(self, files: Sequence[ConfigFile]):
+        self.files = sorted(files, key=lambda file: file.layer)
+        self.values: dict[str, Any] = {}
+        self.notices: list[str] = []
+        self._setters: dict[Keys, ConfigFile] = {}
+        for file in self.files:
+            self._lay(file)
 
-def _lay(below: dict[str, Any], layer: Layer) -> dict[str, Any]:
-    below, above = dict(below), layer.values
-    identities = {
-        "genomes": ["fasta"],
-        "tokenizers": ["kind"],
-        "models": ["architecture", "extends"],
-        "tasks": list(kinds("task source")),
-    }
-    for section, identity in identities.items():
-        if isinstance(entries := above.get(section), dict) and isinstance(below.get(section), dict):
-            below[section] = {
-                name: _kept(section, old) if replaces(old, entries.get(name), identity) else old
-                for name, old in below[section].items()
-            }
-    study, old = above.get("study"), below.get("study")
-    if isinstance(study, dict) and isinstance(old, dict):
-        for key in {"models", "experiments"} & set(study):
-            if "name" not in study:
-                cause = f"a study that sets {key!r} needs a 'name', for its own results folder"
-                with locating([layer]):
-                    raise ConfigError(("study", key), cause)
-            below["study"] = {k: value for k, value in old.items() if k not in _NOT_INHERITED}
-    return dict(merged(below, above))
+    def _kept(self, section: str, name: str, old: dict[str, Any], new: Any) -> dict[str, Any]:
+        """What remains of an entry that a later file sets too."""
+        identity = _IDENTITY.get(section) or kinds("task source")
+        changed = [key for key in identity if key in new and new[key] != old.get(key)]
+        if not changed or section in ("tokenizers", "models"):
+            return {} if changed else old
+        if section == "tasks":  # read from another place, it is still that task
+            takes = {*TaskEntry.model_fields, *kinds("task source")[changed[0]].declaration.options}
+            kept = {key: value for key, value in old.items() if key in takes - {"counts"}}
+        else:  # the catalogue's records and splits are those of its own file
+            shipped = (f.depth((section, name)) == 2 for f in self.files if f.layer == CATALOGUE)
+            kept = {} if any(shipped) else old
+        if lost := [key for key in old if key not in (*kept, *new, *identity, "counts")]:
+            self.notices.append(f"{section}.{name} has a new source, and so no {', '.join(lost)}")
+        return kept
 
+    def _lay(self, file: ConfigFile) -> None:
+        below, above = self.values, file.values
+        for section in ("tasks", *_IDENTITY):
+            entries, earlier = above.get(section), below.get(section)
+            if isinstance(entries, dict) and isinstance(earlier, dict):
+                below[section] = earlier | {
+                    name: self._kept(section, name, earlier[name], new)
+                    for name, new in entries.items()
+                    if isinstance(new, dict) and isinstance(earlier.get(name), dict)
+                }
+        study, old = above.get("study"), below.get("study")
+        if isinstance(study, dict) and isinstance(old, dict):
+            for key in {"models", "experiments"} & set(study):
+                if "name" not in study:
+                    cause = f"a study that sets {key!r} needs a 'name', for its own results folder"
+                    line = file.line(("study", key))
+                    raise InputError(f"study.{key}: {cause}", file.origin, line)
+                below["study"] = {k: value for k, value in old.items() if k not in _NOT_INHERITED}
+        self.values = merged(below, above)
 
-def laid(layers: Sequence[Layer]) -> dict[str, Any]:
-    return with_their_tokenizers(reduce(_lay, layers, {}))
+    def setter(self, keys: Keys) -> ConfigFile:
+        """The last file that sets a key, or else that comes nearest to it."""
+        if keys not in self._setters:
+            self._setters[keys] = max(reversed(self.files), key=lambda file: file.depth(keys))
+        return self._setters[keys]
 
+    def layer_of(self, keys: Keys) -> int:
+        return self.setter(keys).layer_of(keys)
 
-@contextmanager
-def locating(layers: Sequence[Layer]) -> Iterator[None]:
-    """Report a `ConfigError` with the file and line that set the key."""
-    try:
-        yield
-    except ConfigError as error:
-        keys = error.keys
-        layer = max(reversed(layers), key=lambda layer: layer.find(keys)[0])
-        setting, line = ".".join(key for key in keys if isinstance(key, str)), layer.find(keys)[1]
-        raise InputError(f"{setting}: {error.cause}", layer.origin, line) from None
+    def resolve(self, places: Iterable[tuple[Keys, Any]], defaults: int = 0) -> Resolved:
+        """What some mappings, the narrowest last, come to. The first `defaults` only fill gaps."""
+        claims = []
+        for number, (place, values) in enumerate(places):
+            for setting, value in leaves(values):
+                layer = self.layer_of(keys := (*place, *setting)) * (number >= defaults)
+                order = layer, number, self.files.index(self.setter(keys))
+                claims.append((order, setting[0] not in DISPLACES, setting, keys, value))
+        found: dict[str, Any] = {}
+        set_by: dict[Keys, Keys] = {}
+        for *_, setting, keys, value in sorted(claims, key=lambda claim: claim[:2]):
+            found.pop(DISPLACES.get(str(setting[0]), ""), None)
+            for key in reversed(setting):
+                value = {key: value}
+            found, set_by[setting] = merged(found, value), keys
+        return Resolved(found, {setting: set_by[setting] for setting, _ in leaves(found)})
+
+    @contextmanager
+    def locating(self) -> Iterator[None]:
+        """Report a `ConfigError` with the file and line that set the key."""
+        try:
+            yield
+        except ConfigError as error:
+            file, setting = self.setter(error.keys), (k for k in error.keys if isinstance(k, str))
+            cause = f"{'.'.join(setting)}: {error.cause}"
+            raise InputError(cause, file.origin, file.line(error.keys)) from None
+
+    def in_one_file(self) -> dict[str, Any]:
+        """Settings that, as one file over the catalogue, come to what these files do."""
+        listed: dict[str, list[str]] = {}
+        sections = ("models", "pretrain", "finetune", "overrides")
+        for keys, _ in leaves({name: self.values.get(name, {}) for name in sections}):
+            if layer := self.layer_of(keys):
+                listed.setdefault(LAYERS[layer], []).append("/".join(map(str, keys)))
+        return self.values | {"layers": listed}

@@ -1,10 +1,11 @@
-"""Python files of the user's own, each with a kind of tokenizer or an architecture.
+"""Plug-ins: Python files of the user's own, each with a kind of tokenizer or an architecture.
 
 Whatever is saved holds only such a file's name. The name leads to code only once the user has said
 where the file is: in a config, in GENOTOK_CODE or with `use_code`. The list is kept in that
 variable, so that jobs and their workers inherit it.
 """
 
+import ast
 import os
 import sys
 from functools import cache
@@ -12,11 +13,12 @@ from pathlib import Path
 from types import ModuleType
 
 from genotok.errors import InputError
+from genotok.files import digest
 
 VARIABLE = "GENOTOK_CODE"
 
 
-def is_own(name: str) -> bool:
+def is_plugin(name: str) -> bool:
     return name.endswith(".py")
 
 
@@ -57,9 +59,43 @@ def _run(path: Path, text: bytes) -> ModuleType:
     """From the text itself: cached bytecode can miss an edit that is made within a second."""
     module = ModuleType(f"genotok.own.{path.stem}")
     module.__file__, sys.modules[module.__name__] = str(path), module
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))  # for the modules beside it
     exec(compile(text, path, "exec", dont_inherit=True), vars(module))
     for value in vars(module).values():
         is_its_class = isinstance(value, type) and value.__module__ == module.__name__
         if is_its_class and hasattr(value, "encode_bases"):
             value.kind = path.name  # a tokenizer is saved under the name that restores it
     return module
+
+
+def _code(path: Path) -> ast.Module:
+    """A file less its comments, docstrings and layout."""
+    tree = ast.parse(path.read_bytes(), path)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+            node.body = node.body[ast.get_docstring(node, clean=False) is not None :]
+    return tree
+
+
+def file_digest(path: Path) -> str:
+    return digest(ast.unparse(_code(path)))
+
+
+def plugin_digest(path: Path) -> str:
+    """A hash of its code and of the modules beside it that it imports, however indirectly.
+
+    Its DECLARATION is left out: what that decides reaches a run through its settings.
+    """
+    found, waiting = {}, [path]
+    while waiting:
+        tree = _code(file := waiting.pop())
+        tree.body = [n for n in tree.body if not ast.unparse(n).startswith("DECLARATION = ")]
+        found[file] = ast.unparse(tree)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None), *(alias.name for alias in node.names)]
+                for name in {name.partition(".")[0] for name in names if name} - {"genotok"}:
+                    beside = [*path.parent.glob(f"{name}.py"), *path.parent.glob(f"{name}/**/*.py")]
+                    waiting += [each for each in beside if each not in found and name != "*"]
+    return digest(sorted(found.values()))

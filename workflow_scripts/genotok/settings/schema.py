@@ -1,19 +1,9 @@
-"""The shape of the config. `config.yaml` holds the defaults and docs/config.md the meanings."""
+"""The shape of the config. config.yaml has the defaults; see docs/reference/settings.md."""
 
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.types import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 T = TypeVar("T")
 
@@ -79,18 +69,9 @@ class GenomeEntry(Strict):
         return self.paths[0] + (" and the rest" if len(self.paths) > 1 else "")
 
     @model_validator(mode="after")
-    def _fits_a_command(self) -> Self:
+    def _check(self) -> Self:
         if not self.paths or not all(self.paths):
             raise ValueError("'fasta' is empty; give a file, a folder or a list of them")
-        if len(self.paths) > 500 or len(self.model_dump_json()) > 30_000:
-            raise ValueError(
-                "a genome may list 500 paths, and 30,000 characters of settings; give a folder of "
-                "files or links in place of many paths, and patterns or a BED for many names"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _one_way_to_split(self) -> Self:
         if bool(self.validation) != bool(self.test):
             raise ValueError("name records for both 'validation' and 'test', or for neither")
         if self.splits and self.test:
@@ -111,6 +92,7 @@ class TaskEntry(WithOptions):
     benchmark: Name = "own"
     label: str | None = None
     stranded: bool = True
+    regression: bool = False
     published_tokens: PositiveInt | None = None
 
 
@@ -182,6 +164,7 @@ class ModelEntry(WithOptions):
     keep_layers: PositiveInt | None = None
     pretrain: dict[str, Any] | bool = True
     finetune: dict[str, Any] = {}
+    fixed_recipe: bool = False  # the top-level `pretrain` and `finetune` only fill its gaps
 
 
 class ExperimentEntry(Strict):
@@ -195,7 +178,7 @@ class ExperimentEntry(Strict):
     pretrain_seeds: PositiveInt | None = None
 
 
-class Study(ExperimentEntry):
+class StudyEntry(ExperimentEntry):
     name: Name
     experiments: Listed[str] = []
     evaluate: Literal["test", "validation"] = "test"
@@ -220,7 +203,7 @@ USUAL_RULE = Leakage.model_construct()
 
 
 class Overrides(Strict):
-    """Laid over every model's own settings, last of all."""
+    """Laid over every model's own settings, unless those are in a later layer."""
 
     genome: str | None = None  # for every tokenizer and model that learns from one
     options: dict[str, Any] = {}  # for each network that takes them, unless weights set its shape
@@ -235,13 +218,14 @@ class Config(Strict):
     max_examples: int | None = Field(None, ge=10)
     from_archive: bool = False
     assumed_tflops: PositiveFloat = 20  # of one GPU, sustained; for `plan` and time limits
-    study: Study
+    study: StudyEntry
     experiments: dict[Name, ExperimentEntry]
     genomes: dict[Name, GenomeEntry]
     tokenizers: dict[Name, TokenizerEntry]
     tasks: dict[Name, TaskEntry]
     models: dict[Name, dict[str, Any]]  # checked once `extends` and `under` are resolved
-    pretrain: Pretrain
-    finetune: Finetune
+    pretrain: dict[str, Any]  # these two are checked for each model
+    finetune: dict[str, Any]
     leakage: Leakage = Leakage()
     overrides: Overrides = Overrides()
+    layers: dict[Literal["study", "user"], list[str]] = {}  # in a saved config; see `ConfigFile`

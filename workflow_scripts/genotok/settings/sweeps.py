@@ -12,6 +12,7 @@ from math import prod
 from typing import Any
 
 from genotok.settings.kinds import configured_kind, kinds
+from genotok.settings.layers import Layers
 from genotok.settings.schema import Config, OneOrMore, Strict, TokenizerEntry
 from genotok.settings.validation import ConfigError, Keys, validated
 
@@ -45,53 +46,50 @@ def _label(section: str, family: str, template: Any, values: Entry) -> str:
 def _foreign_options(section: str, axes: dict[str, list[Any]], at: Keys) -> dict[str, set[str]]:
     """In a sweep over kinds: for each kind, the options that only other kinds take."""
     key, family = _KIND[section]
-    swept = {
-        name: configured_kind(family, name, (*at, key)) for name in map(str, axes.get(key, []))
-    }
-    options = {
-        name: {*kind.declaration.get("options", {})}
-        for name, kind in (kinds(family) | swept).items()
-    }
+    swept = {n: configured_kind(family, n, (*at, key)) for n in map(str, axes.get(key, []))}
+    options = {name: {*kind.declaration.options} for name, kind in (kinds(family) | swept).items()}
     return {name: set().union(*options.values()) - options[name] for name in swept}
 
 
 class Sweeps:
     """`config` is the one given, with each family replaced by its members."""
 
-    def __init__(self, config: Config):
+    def __init__(self, config: Config, layers: Layers):
         self._members: dict[tuple[str, str], list[str]] = {}
         self._origins: dict[Keys, tuple[str, Entry]] = {}  # a member's family and values
-        given = {
-            name: each.model_dump(exclude_unset=True) for name, each in config.tokenizers.items()
-        }
+        given = {n: each.model_dump(exclude_unset=True) for n, each in config.tokenizers.items()}
         with self.blaming():
             tokenizers = {
                 name: validated(TokenizerEntry, entry, ("tokenizers", name))
                 for name, entry in self._expanded("tokenizers", given).items()
             }
         models = self._expanded("models", config.models)
-        imposed = {("models", key) for key in config.overrides.options}
-        imposed |= {(section, "genome") for section in _KIND if config.overrides.genome}
+        overrides = config.overrides
         for (section, _), (family, values) in self._origins.items():
-            for key in (key for key in values if (section, key) in imposed):
-                cause = "'overrides' sets this too, so the members would not differ"
-                raise ConfigError((section, family, "sweep", key), cause)
+            imposed = {k: ("options", k) for k in overrides.options if section == "models"}
+            for key, keys in (imposed | {"genome": ("genome",) * bool(overrides.genome)}).items():
+                at, rival = (section, family, "sweep", key), ("overrides", *keys)
+                if keys and key in values and layers.layer_of(at) <= layers.layer_of(rival):
+                    raise ConfigError(at, "'overrides' sets this too, so members would not differ")
         self.config = config.model_copy(update={"tokenizers": tokenizers, "models": models})
 
     def members(self, section: str, name: str) -> list[str]:
         """A name that is no family's stands for itself."""
         return self._members.get((section, name), [name])
 
+    def written_at(self, keys: Keys) -> Keys:
+        """A member is in no file, so its keys are its family's."""
+        if keys[:2] not in self._origins:
+            return keys
+        (family, values), rest = self._origins[keys[:2]], keys[2:]
+        return (keys[0], family, *(("sweep",) if rest and rest[0] in values else ()), *rest)
+
     @contextmanager
     def blaming(self) -> Iterator[None]:
-        """A member is in no file, so a fault in one is reported at its family."""
         try:
             yield
         except ConfigError as error:
-            if error.keys[:2] in self._origins:
-                (family, values), rest = self._origins[error.keys[:2]], error.keys[2:]
-                swept = ("sweep",) if rest and rest[0] in values else ()
-                error.keys = (error.keys[0], family, *swept, *rest)
+            error.keys = self.written_at(error.keys)
             raise
 
     def _expanded(self, section: str, entries: dict[str, Entry]) -> dict[str, Entry]:

@@ -1,22 +1,18 @@
 """Turning what pydantic finds into one sentence about one key of the config."""
 
-import re
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import BaseModel, ValidationError
 
 from genotok.errors import unknown
-from genotok.settings.schema import OneOrMore, Strict
 
 Keys = tuple[str | int, ...]
+T = TypeVar("T")
 Model = TypeVar("Model", bound=BaseModel)
-_TYPES = {"path": str, "int": int, "float": float, "str": str, "list": list, "dict": dict}
-_OPTION_KEYS = ("default", "type", "choices", "min", "max", "searched")
-_OBJECTIVES = ("next_token", "masked")
 
 
 class ConfigError(Exception):
-    """A fault at a key of the config. `layers.locating` adds the file and line."""
+    """A fault at a key of the config. `Layers.locating` adds the file and line."""
 
     def __init__(self, keys: Keys, cause: str):
         self.keys, self.cause = keys, cause
@@ -58,41 +54,9 @@ def validated(model: type[Model], values: object, at: Keys, beside: tuple[str, .
     raise ConfigError((*at, *path), cause)
 
 
-def _field(option: dict[str, Any]) -> tuple[Any, Any]:
-    default = option.get("default", ...)
-    searched = option.get("searched", False)
-    kind: Any = _TYPES[option["type"]] if "type" in option else None
-    kind = kind or type(default[0] if searched else default)
-    if "choices" in option:
-        kind = Literal[tuple(option["choices"])]
-    kind = Annotated[kind, Field(ge=option.get("min"), le=option.get("max"))]
-    return OneOrMore[kind] if searched else kind | None if default is None else kind, default
-
-
-def declaration_fault(declaration: dict[str, Any]) -> str | None:
-    """What is wrong with a `DECLARATION` that a user wrote, if anything."""
-    if (objective := declaration.get("objective")) not in (None, *_OBJECTIVES):
-        return unknown("objective", objective, _OBJECTIVES)
-    if not isinstance(options := declaration.get("options", {}), dict):
-        return "'options' must be a dict"
-    for name, option in options.items():
-        if not isinstance(option, dict) or (option.get("default") is None and "type" not in option):
-            return f"option {name!r} must be a dict with a 'default' or a 'type'"
-        if stray := option.keys() - _OPTION_KEYS:
-            return f"option {name!r}: {unknown('key', stray.pop(), _OPTION_KEYS)}"
-        if option.get("type", "str") not in _TYPES:
-            return f"option {name!r}: {unknown('type', option['type'], _TYPES)}"
-    try:
-        re.sub(r"[:!][^{}]*}", "}", declaration.get("label", "")).format(**options)
-    except (LookupError, ValueError, TypeError):
-        return "'label' must be text, with only the names of options in braces"
-    return None
-
-
-def checked_options(
-    declaration: dict[str, Any], given: dict[str, Any], at: Keys, beside: tuple[str, ...] = ()
-) -> dict[str, Any]:
-    """`given` with defaults filled in, held to the options that a file declares."""
-    fields: Any = {name: _field(option) for name, option in declaration.get("options", {}).items()}
-    model = create_model("Options", __base__=Strict, **fields)
-    return validated(model, given, at, beside).model_dump()
+def pick(what: str, name: Any, entries: dict[str, T], at: Keys) -> T:
+    if name is None:
+        raise ConfigError(at, "this setting is required")
+    if not isinstance(name, str) or name not in entries:
+        raise ConfigError(at, unknown(what, name, entries))
+    return entries[name]

@@ -12,10 +12,10 @@ import numba
 import numpy as np
 
 from genotok.compiled import kernel
+from genotok.genomes.genome import Assembly
 from genotok.progress import log
 from genotok.sequences import intervals
 from genotok.sequences.alphabet import to_bases
-from genotok.sequences.genome import Assembly
 from genotok.sequences.ragged import Ragged, offsets_of
 
 SPECIAL_TOKENS = ["[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"]

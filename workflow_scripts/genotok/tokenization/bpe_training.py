@@ -17,9 +17,9 @@ import numpy as np
 
 from genotok.compiled import kernel
 from genotok.errors import InputError
+from genotok.genomes.genome import Assembly
 from genotok.progress import Progress
 from genotok.sequences import intervals
-from genotok.sequences.genome import Assembly
 from genotok.simd import prefetch
 from genotok.tokenization.base import FIRST_BASE
 from genotok.tokenization.bpe_encoding import FIRST_MERGE

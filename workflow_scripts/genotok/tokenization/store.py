@@ -7,9 +7,9 @@ from typing import Any
 from genotok import files
 from genotok.errors import InputError
 from genotok.settings.kinds import kind
-from genotok.settings.own_code import is_own
+from genotok.settings.own_code import is_plugin
 from genotok.tokenization.base import FIRST_BASE, Tokenizer
-from genotok.tokenization.checks import fingerprint
+from genotok.tokenization.checks import check_tokenizer, fingerprint
 
 # What `sequences.alphabet` does to letters, in the terms of `tokenizers`, which cannot upper-case.
 _CAPITALS = [("a", "A"), ("c", "C"), ("g", "G"), ("[tuU]", "T")]
@@ -91,7 +91,7 @@ def write_tokenizer(tokenizer: Tokenizer, folder: Path, closing: bool = True) ->
     if tokenizer.needs_pieces:  # with no unknown token, a sequence that is not cut is an error
         description["model"] = description["model"] | {"unk_token": _NOT_A_PIECE}
     ours = {"kind": tokenizer.kind, "options": tokenizer.options}
-    if is_own(tokenizer.kind):  # its file can be edited after this is saved
+    if is_plugin(tokenizer.kind):  # its file can be edited after this is saved
         ours["fingerprint"] = fingerprint(tokenizer)
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",
@@ -121,6 +121,14 @@ def load_tokenizer(folder: Path | str, *, verify: bool = True) -> Tokenizer:
     )
     if verify and written != said:
         raise InputError("does not match the tokenizer_config.json beside it", path)
-    if verify and is_own(ours["kind"]) and fingerprint(tokenizer) != ours.get("fingerprint"):
+    if verify and is_plugin(ours["kind"]) and fingerprint(tokenizer) != ours.get("fingerprint"):
         raise InputError(f"{ours['kind']} no longer cuts DNA as it did when this was saved", path)
     return tokenizer
+
+
+def write_checked(tokenizer: Tokenizer, folder: Path) -> None:
+    check_tokenizer(tokenizer)
+    write_tokenizer(tokenizer, folder)
+    again = load_tokenizer(folder, verify=False)
+    if any(facts(again) != facts(tokenizer) for facts in (fingerprint, tokenizer_checksum)):
+        raise InputError("is not the same after saving; does `restore` get all that it needs?")

@@ -18,23 +18,17 @@ from genotok.models.checkpoints import Blueprint
 from genotok.models.offline import offline
 from genotok.progress import log
 from genotok.sequences.ragged import Ragged
+from genotok.settings.design import checkpoint_of
 from genotok.settings.schema import Lora
-from genotok.settings.specs import FinetuneJob
+from genotok.tasks.types.base import TaskType, saved_type
+from genotok.tokenization.base import Tokenizer
 from genotok.tokenization.store import load_tokenizer, tokenizer_checksum
-from genotok.training import loop, together
-from genotok.training.device import (
-    TooLittleMemoryError,
-    best_device,
-    device_name,
-    device_of,
-    is_out_of_memory,
-    token_budget,
-    within_memory,
-)
-from genotok.training.framing import Framing
-from genotok.training.objectives.classification import Classification, Classifier
-from genotok.training.objectives.regression import Regression
-from genotok.training.predictors import Fit, Fitted, Predictor, Units
+from genotok.training import device, loop, together
+from genotok.training.device import TooLittleMemoryError, best_device, device_of
+from genotok.training.objectives.framing import Framing
+from genotok.training.objectives.supervised import Classifier, Supervised
+from genotok.training.predictors import Fit, Fitted, Predictor
+from genotok.training.recipes import FinetuneRecipe, Folders
 
 # Settings of the search, which decide which fits are made but change none.
 _SEARCH = {"learning_rate", "batch_size", "search_seeds", "validation_share", "augment"}
@@ -44,23 +38,17 @@ _SEARCH = {"learning_rate", "batch_size", "search_seeds", "validation_share", "a
 class NetworkPredictor(Predictor):
     model: Classifier
     blueprint: Blueprint
-    classes: list[str]
-    units: Units | None = None  # of a regression
+    task_type: TaskType
 
     def __post_init__(self) -> None:
         self.tokenizer = self.model.tokenizer
 
     def outputs(self, bases: Ragged) -> np.ndarray:
-        """Logits; or in a regression, one column in standard units."""
         work = partial(self.model.outputs, bases)
-        return within_memory(work, token_budget(self.model.backbone)).numpy()
+        return device.within_memory(work, device.token_budget(self.model.backbone)).numpy()
 
-    def probabilities(self, bases: Ragged) -> np.ndarray:
-        return torch.from_numpy(self.outputs(bases)).softmax(1).numpy()
-
-    def values(self, bases: Ragged) -> np.ndarray:
-        assert self.units
-        return self.units.original(self.outputs(bases)[:, 0])
+    def answers(self, bases: Ragged) -> np.ndarray:
+        return self.task_type.answers(self.outputs(bases))
 
     def coverage(self, bases: Ragged) -> dict[str, int]:
         framing, counts = self.model.framing, super().coverage(bases)
@@ -70,22 +58,23 @@ class NetworkPredictor(Predictor):
         return counts
 
     def save(self, folder: Path) -> None:
-        extra = {"classes": self.classes, "framing": asdict(self.model.framing)}
-        if self.units:
-            extra["units"] = asdict(self.units)
-        checkpoints.write_checkpoint(
-            folder, self.model, self.blueprint, self.model.tokenizer, **extra
-        )
+        extra = self.task_type.record() | {"framing": asdict(self.model.framing)}
+        model = self.model
+        checkpoints.write_checkpoint(folder, model, self.blueprint, model.tokenizer, **extra)
 
 
 def restore(folder: Path) -> NetworkPredictor:
     blueprint, tokenizer, record = checkpoints.open_checkpoint(folder)
-    framing, classes = Framing(**record["framing"]), record["classes"]
+    framing, task_type = Framing(**record["framing"]), saved_type(record)
     with unfilled():
-        model = Classifier(blueprint.build(tokenizer), tokenizer, framing, len(classes) or 1)
+        model = Classifier(blueprint.build(tokenizer), tokenizer, framing, task_type.outputs)
     checkpoints.load_weights(model, folder)
-    units = None if classes else Units(**record["units"])
-    return NetworkPredictor(model.to(best_device()).eval(), blueprint, classes, units)
+    return NetworkPredictor(model.to(best_device()).eval(), blueprint, task_type)
+
+
+def load_pretrained(folder: Path) -> tuple[Backbone, Tokenizer, Framing]:
+    backbone, tokenizer = checkpoints.load_backbone(folder)
+    return backbone, tokenizer, Framing(backbone.opening, backbone.closing, backbone.context)
 
 
 def _adaptable(backbone: Backbone) -> list[str]:
@@ -135,32 +124,26 @@ def _adapters(backbone: Backbone, lora: Lora | None) -> Iterator[None]:
     adapted.merge_and_unload()
 
 
-def _units(fit: Fit) -> Units | None:
-    return None if fit.train.classes else Units.of(fit.train)
-
-
 class Learner:
-    def __init__(self, job: FinetuneJob):
-        self.job = job
-        if start := job.start_of(1):
-            self.blueprint, self.tokenizer, _ = checkpoints.open_checkpoint(start)
+    def __init__(self, recipe: FinetuneRecipe, folders: Folders):
+        self.recipe, self.backbones = recipe, folders.backbones
+        if self.backbones:
+            self.blueprint, self.tokenizer, _ = checkpoints.open_checkpoint(self.backbones[1])
         else:
-            self.tokenizer = load_tokenizer(job.layout.tokenizer(str(job.tokenizer)))
-            self.blueprint = Blueprint(job.architecture, job.options, self.tokenizer.vocab_size)
-        self._common = [
-            asdict(self.blueprint),
-            job.settings.model_dump(exclude=_SEARCH),
-            job.flip_training,
-            tokenizer_checksum(self.tokenizer),
-        ]
+            self.tokenizer = load_tokenizer(str(folders.tokenizer))
+            rows = self.tokenizer.vocab_size
+            self.blueprint = Blueprint(recipe.architecture, recipe.options, rows)
+        settings = recipe.settings.model_dump(exclude=_SEARCH), recipe.flip_training
+        self._common = asdict(self.blueprint), settings, tokenizer_checksum(self.tokenizer)
         self._checksum, self._saves = cache(files.file_checksum), False
-        self._most: int | None = 1 if job.settings.lora else None  # adapters do not stack
+        self._most: int | None = 1 if recipe.settings.lora else None  # adapters do not stack
 
     def _start(self, seed: int) -> Path | None:
-        return None if self.job.fresh_weights else self.job.start_of(seed)
+        turn = checkpoint_of(seed, self.recipe.checkpoints)
+        return self.backbones[turn] if self.backbones and not self.recipe.fresh_weights else None
 
     def _training_seed(self, seed: int) -> int:
-        fixed = self.job.settings.shortcuts.training_seed
+        fixed = self.recipe.settings.shortcuts.training_seed
         return seed if fixed is None else fixed
 
     def identity(self, seed: int) -> object:
@@ -174,7 +157,7 @@ class Learner:
             backbone = self.blueprint.build(self.tokenizer)
         if start:
             checkpoints.load_weights(backbone, start)
-        shortcuts, outputs = self.job.settings.shortcuts, len(fit.train.classes) or 1
+        shortcuts, outputs = self.recipe.settings.shortcuts, fit.train.type.outputs
         framing = Framing.fitting(backbone, self.tokenizer, fit.train.bases, shortcuts)
         torch.manual_seed(seed + 1)  # so that models of one width start from the same head
         return Classifier(backbone, self.tokenizer, framing, outputs).to(best_device())
@@ -182,35 +165,31 @@ class Learner:
     def _proven_model(self, fit: Fit) -> Classifier:
         model = self.model(fit)
         if not self._saves:
-            save = NetworkPredictor(model, self.blueprint, fit.train.classes, _units(fit)).save
+            save = NetworkPredictor(model, self.blueprint, fit.task_type).save
             checkpoints.prove_saving(model, save, lambda f: restore(f).model, fit.resume.parent)
             self._saves = True
         return model
 
-    def trainee(self, model: Classifier, fit: Fit) -> loop.Trainee:
+    def trainer(self, model: Classifier, fit: Fit) -> loop.Trainer:
         seed, rate = self._training_seed(fit.seed), fit.setting["learning_rate"]
-        objective = (
-            Regression(model, fit, self.job, seed, units)
-            if (units := _units(fit))
-            else Classification(model, fit, self.job, seed)
-        )
-        return loop.Trainee(model, objective, self.job.settings, rate, fit.resume, fit.on_progress)
+        objective, settings = Supervised(model, fit, self.recipe, seed), self.recipe.settings
+        return loop.Trainer(model, objective, settings, rate, fit.resume, fit.on_progress)
 
-    def fitted(self, fit: Fit, trainee: loop.Trainee) -> Fitted:
-        trained, model = trainee.result(), trainee.model
+    def fitted(self, fit: Fit, trainer: loop.Trainer) -> Fitted:
+        trained, model = trainer.result(), trainer.model
         assert isinstance(model, Classifier)
         facts = asdict(trained) | {
             "parameters": checkpoints.count_parameters(model),
-            "device": device_name(device_of(model)),
+            "device": device.device_name(device_of(model)),
             "validation": trained.history[trained.best or 0]["score"],
         }
-        return NetworkPredictor(model, self.blueprint, fit.train.classes, _units(fit)), facts
+        return NetworkPredictor(model, self.blueprint, fit.task_type), facts
 
     def fit(self, fit: Fit) -> Fitted:
         model = self._proven_model(fit)
-        with _adapters(model.backbone, self.job.settings.lora):
-            loop.train_together([trainee := self.trainee(model, fit)])
-        return self.fitted(fit, trainee)
+        with _adapters(model.backbone, self.recipe.settings.lora):
+            loop.train_together([trainer := self.trainer(model, fit)])
+        return self.fitted(fit, trainer)
 
     def most_together(self) -> int:
         if self._most is None:
@@ -220,12 +199,12 @@ class Learner:
 
     def fit_together(self, fits: Sequence[Fit]) -> list[Callable[[], Fitted]]:
         try:
-            trainees = [self.trainee(self._proven_model(fit), fit) for fit in fits]
-            loop.train_together(trainees)
+            trainers = [self.trainer(self._proven_model(fit), fit) for fit in fits]
+            loop.train_together(trainers)
         except Exception as error:
-            if not (is_out_of_memory(error) or isinstance(error, TooLittleMemoryError)):
+            if not (device.is_out_of_memory(error) or isinstance(error, TooLittleMemoryError)):
                 raise
             log.warning(f"Out of memory with {len(fits)} runs together: they go on one by one")
             self._most = 1
             return []
-        return [partial(self.fitted, *each) for each in zip(fits, trainees, strict=True)]
+        return [partial(self.fitted, *each) for each in zip(fits, trainers, strict=True)]

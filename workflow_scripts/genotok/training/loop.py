@@ -18,9 +18,10 @@ from genotok.files import DiskFullError
 from genotok.models.backbone import Backbone
 from genotok.progress import log
 from genotok.settings.schema import Optimiser
-from genotok.training import batches, distributed, stopping, together
-from genotok.training.batches import Batch
+from genotok.training import distributed, stopping, together
 from genotok.training.device import device_of, precision, seed_device, training_type, within_memory
+from genotok.training.objectives import batches
+from genotok.training.objectives.batches import Batch
 from genotok.training.optimiser import AdamW, learning_rate
 from genotok.training.state import Log, State
 
@@ -95,7 +96,7 @@ def _checkpoint_seconds() -> float:
         raise InputError(f"GENOTOK_CHECKPOINT_SECONDS must be a number, not {asked!r}") from None
 
 
-class Trainee:
+class Trainer:
     """One run in the loop. It goes on from `resume` if that exists, whatever step others are at."""
 
     def __init__(
@@ -116,8 +117,6 @@ class Trainee:
         dtype = str(training_type(self.device, model.backbone.width)).removeprefix("torch.")
         self.log.precision = list(dict.fromkeys([*self.log.precision, dtype]))
         self.diverged: DivergedError | None = None
-        several = distributed.size() > 1
-        self._average = distributed.GradientMean(self.optimiser.parameters) if several else None
         self._interval, self._saved = _checkpoint_seconds(), time.monotonic()
         self._remark, self._reported = "", 0
         model.train()
@@ -146,8 +145,8 @@ class Trainee:
 
     def update(self, loss: Tensor) -> None:
         """Take the step whose gradients have just been computed."""
-        if self._average:
-            self._average()
+        if distributed.size() > 1:
+            distributed.sum_gradients(self.optimiser.parameters)
         self.state.recent_loss += distributed.total(loss)
         steps = self.objective.steps
         self.optimiser.step(learning_rate(self.settings, self.rate, self.log.step, steps))
@@ -210,33 +209,32 @@ class Trainee:
         return self.log
 
 
-def _accumulate(trainees: Sequence[Trainee]) -> list[Tensor]:
+def _accumulate(trainers: Sequence[Trainer]) -> list[Tensor]:
     """This process's gradients and share of each loss. It talks to no other, so it can retry."""
-    first, processes = trainees[0], distributed.size()
-    for trainee in trainees:
-        trainee.optimiser.zero_grad()
+    first = trainers[0]
+    for trainer in trainers:
+        trainer.optimiser.zero_grad()
     # Models that train together draw no random numbers.
     source = batches.generator(first.objective.seed, batches.TORCH, first.log.step)
     seed_device(first.device, source, distributed.rank())
-    parts, terms = zip(*(each.objective.batches(each.log.step) for each in trainees), strict=True)
-    backbones = [trainee.model.backbone for trainee in trainees]
-    totals = [torch.zeros((), device=first.device)] * len(trainees)
+    parts, terms = zip(*(each.objective.batches(each.log.step) for each in trainers), strict=True)
+    backbones = [trainer.model.backbone for trainer in trainers]
+    totals = [torch.zeros((), device=first.device)] * len(trainers)
     for shared in together.passes(parts, first.objective.budget):
         with precision(backbones[0]):
             losses = {
-                run: trainees[run].objective.loss(trainees[run].model, part) / max(terms[run], 1)
+                run: trainers[run].objective.loss(trainers[run].model, part) / max(terms[run], 1)
                 for run, part in together.with_hidden(backbones, shared).items()
             }
-        # DDP takes the mean over processes, and we want the sum.
-        (reduce(torch.add, losses.values()) * processes).backward()
+        reduce(torch.add, losses.values()).backward()
         for run, loss in losses.items():
             totals[run] = totals[run] + loss.detach()
     return totals
 
 
-def _gradients(trainees: Sequence[Trainee], stop: stopping.Stop) -> list[Tensor]:
+def _gradients(trainers: Sequence[Trainer], stop: stopping.Stop) -> list[Tensor]:
     """An attempt that is given up leaves no trace, even in batch norm's statistics."""
-    before = [(tensor, tensor.clone()) for trainee in trainees for tensor in trainee.statistics]
+    before = [(tensor, tensor.clone()) for trainer in trainers for tensor in trainer.statistics]
 
     def undo() -> None:
         for tensor, old in before:
@@ -244,43 +242,43 @@ def _gradients(trainees: Sequence[Trainee], stop: stopping.Stop) -> list[Tensor]
 
     def attempt() -> list[Tensor]:
         undo()
-        return _accumulate(trainees)
+        return _accumulate(trainers)
 
     try:
         with stop.interruptible():
-            return _within_memory([trainee.objective for trainee in trainees], attempt)
+            return _within_memory([trainer.objective for trainer in trainers], attempt)
     except stopping.Stopped:
         undo()
         raise
 
 
-def step(trainees: Sequence[Trainee], stop: stopping.Stop) -> None:
-    for trainee, loss in zip(trainees, _gradients(trainees, stop), strict=True):
-        trainee.update(loss)
+def step(trainers: Sequence[Trainer], stop: stopping.Stop) -> None:
+    for trainer, loss in zip(trainers, _gradients(trainers, stop), strict=True):
+        trainer.update(loss)
 
 
-def train_together(trainees: Sequence[Trainee]) -> None:
+def train_together(trainers: Sequence[Trainer]) -> None:
     """Train until each has ended or diverged. If there are several, their backbones must stack."""
     clock = time.monotonic()
     with stopping.listening() as stop:
         try:
-            while active := [trainee for trainee in trainees if trainee.is_active]:
+            while active := [trainer for trainer in trainers if trainer.is_active]:
                 # A run may have stopped during an evaluation.
-                if ready := [trainee for trainee in active if not trainee.evaluation_is_due]:
+                if ready := [trainer for trainer in active if not trainer.evaluation_is_due]:
                     step(ready, stop)
-                for trainee in active:
-                    trainee.review(stop)
+                for trainer in active:
+                    trainer.review(stop)
                 before, clock = clock, time.monotonic()
-                for trainee in active:
-                    if not trainee.diverged:
-                        trainee.account(clock - before, len(active))
+                for trainer in active:
+                    if not trainer.diverged:
+                        trainer.account(clock - before, len(active))
             stop.check()
         except stopping.Stopped:
-            for trainee in trainees:
-                if not trainee.diverged:
-                    trainee.state.save(trainee.resume)
-                    log.warning(f"Stopped by SIGTERM; step {trainee.log.step} is saved")
+            for trainer in trainers:
+                if not trainer.diverged:
+                    trainer.state.save(trainer.resume)
+                    log.warning(f"Stopped by SIGTERM; step {trainer.log.step} is saved")
     if stop.asked:
         raise SystemExit(stopping.EXIT_CODE)
-    for trainee in trainees:
-        trainee.finish()
+    for trainer in trainers:
+        trainer.finish()

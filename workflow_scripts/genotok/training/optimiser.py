@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adamw import adamw
 
 from genotok.settings.schema import Optimiser
 from genotok.training.device import TooLittleMemoryError, is_out_of_memory
@@ -28,8 +29,7 @@ def learning_rate(settings: Optimiser, peak: float, step: int, steps: int) -> fl
 class AdamW:
     """torch's fused update, which also applies the clipping.
 
-    The kernel is called directly: the `Optimizer` class takes 2 s a job to import, and the checks
-    of torch's own wrappers take longer than a small model's update.
+    It is called as a function: the `Optimizer` class imports torch's compiler, at 2 s a job.
     """
 
     def __init__(
@@ -41,11 +41,8 @@ class AdamW:
         self.groups: dict[float, list[tuple[Tensor, ...]]] = {}
         self.moments: dict[str, Tensor] = {}
         for name, parameter in trained.items():
-            zeros = (
-                torch.zeros_like(parameter),
-                torch.zeros_like(parameter),
-                parameter.new_zeros((), dtype=torch.float32),
-            )
+            count = parameter.new_zeros((), dtype=torch.float32)
+            zeros = torch.zeros_like(parameter), torch.zeros_like(parameter), count
             decay = settings.weight_decay if decays(name, parameter) else 0.0
             self.groups.setdefault(decay, []).append((parameter, *zeros))
             self.moments |= {f"{kind}/{name}": z for kind, z in zip(_MOMENTS, zeros, strict=True)}
@@ -77,8 +74,7 @@ class AdamW:
     def _excess(self) -> Tensor:
         """What to divide the gradient by, for its norm to be at most `clip`."""
         grads = [p.grad for p in self.parameters if p.grad is not None]
-        norms = torch._foreach_norm(grads or [self.parameters[0].new_zeros(1)])
-        norm = torch.linalg.vector_norm(torch.stack(norms).float())
+        norm = nn.utils.get_total_norm(grads).float()
         return ((norm + 1e-6) / self.settings.clip).clamp(min=1)
 
     def _update(self, rate: float, excess: Tensor) -> None:
@@ -87,9 +83,8 @@ class AdamW:
             if not (used := [(p, p.grad, *rest) for p, *rest in group if p.grad is not None]):
                 continue
             parameters, grads, means, squares, steps = map(list, zip(*used, strict=True))
-            torch._foreach_add_(steps, 1)
-            torch._fused_adamw_(
-                parameters, grads, means, squares, [], steps, grad_scale=excess,
+            adamw(
+                parameters, grads, means, squares, [], steps, fused=True, grad_scale=excess,
                 amsgrad=False, maximize=False, lr=rate, weight_decay=decay,
                 beta1=settings.betas[0], beta2=settings.betas[1], eps=settings.epsilon,
             )  # fmt: skip

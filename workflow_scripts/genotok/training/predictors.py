@@ -9,34 +9,19 @@ from types import ModuleType
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
+import pyarrow as pa
 
 from genotok import files
-from genotok.errors import InputError
+from genotok.errors import DivergedError, InputError
 from genotok.sequences.alphabet import N, to_bases
 from genotok.sequences.ragged import Ragged, offsets_of
-from genotok.sequences.tasks import Examples
 from genotok.settings.kinds import kind
+from genotok.tasks.task import Examples
+from genotok.tasks.types.base import TaskType
 from genotok.tokenization.base import Tokenizer
 
+_ANSWERS_AT_ONCE = 1 << 24  # there may be thousands of classes
 LENGTH_FACTOR = 2  # how far a sequence may be outside the lengths in training
-
-
-@dataclass(frozen=True)
-class Units:
-    """The mean and standard deviation of a regression's training labels."""
-
-    mean: float
-    deviation: float
-
-    @classmethod
-    def of(cls, train: Examples) -> "Units":
-        return cls(float(train.labels.mean()), float(train.labels.std()) or 1.0)
-
-    def standard(self, values: np.ndarray) -> np.ndarray:
-        return (values - self.mean) / self.deviation
-
-    def original(self, values: np.ndarray) -> np.ndarray:
-        return values.astype(float) * self.deviation + self.mean
 
 
 def known_bases(bases: Ragged) -> np.ndarray:
@@ -44,17 +29,17 @@ def known_bases(bases: Ragged) -> np.ndarray:
 
 
 class Predictor(ABC):
-    classes: list[str]  # none in a regression
+    task_type: TaskType
     tokenizer: Tokenizer | None = None  # a baseline has none
     lengths: tuple[int, int] | None = None  # in training: the fewest known bases, and the most
 
-    @abstractmethod
-    def probabilities(self, bases: Ragged) -> np.ndarray:
-        """[sequences, classes]. A row depends on its own sequence alone."""
+    @property
+    def classes(self) -> list[str]:
+        return list(self.task_type.classes)
 
-    def values(self, bases: Ragged) -> np.ndarray:
-        """In a regression: [sequences], in the units of the labels."""
-        raise NotImplementedError
+    @abstractmethod
+    def answers(self, bases: Ragged) -> np.ndarray:
+        """[sequences, outputs]: probabilities or values, each from its own sequence alone."""
 
     @abstractmethod
     def save(self, folder: Path) -> None:
@@ -90,21 +75,20 @@ class Predictor(ABC):
                 raise InputError(f"sequence {number} {fault}")
         return bases
 
+    def _answers(self, sequences: Sequence[str], any_length: bool) -> np.ndarray:
+        bases = self._checked(sequences, any_length)
+        return self.answers(bases) if len(bases) else np.empty((0, self.task_type.outputs))
+
     def predict_proba(self, sequences: Sequence[str], any_length: bool = False) -> np.ndarray:
         """[sequences, classes], in the order of `classes`."""
         if not self.classes:
-            raise InputError("a regression model gives numbers, not probabilities; use predict")
-        bases = self._checked(sequences, any_length)
-        return self.probabilities(bases) if len(bases) else np.empty((0, len(self.classes)))
+            raise InputError(f"a {self.task_type.name} model gives no probabilities; use predict")
+        return self._answers(sequences, any_length)
 
-    def predict(
-        self, sequences: Sequence[str], any_length: bool = False
-    ) -> list[str] | list[float]:
-        """The likeliest class of each sequence, or in a regression its value."""
-        if not self.classes:
-            bases = self._checked(sequences, any_length)
-            return [*map(float, self.values(bases))] if len(bases) else []
-        return [self.classes[at] for at in self.predict_proba(sequences, any_length).argmax(1)]
+    def predict(self, sequences: Sequence[str], any_length: bool = False) -> list[Any]:
+        """The likeliest class of each sequence, as text; or its value."""
+        predicted = self.task_type.predicted(self._answers(sequences, any_length))
+        return self.task_type.stored([*map(str, self.task_type.decode(predicted))])
 
     __call__ = predict
 
@@ -120,12 +104,16 @@ class Fit:
     resume: Path
     on_progress: Callable[[float, str], None]  # a share of this fit just done, and a remark
 
+    @property
+    def task_type(self) -> TaskType:
+        return self.train.type.scaled_to(self.train.labels)
+
 
 Fitted = tuple[Predictor, dict[str, Any]]
 
 
 class Learner(Protocol):
-    """What the search knows of a network or a baseline. It is made from a `FinetuneJob`."""
+    """What the search knows of a network or a baseline. It is made from a recipe and folders."""
 
     def identity(self, seed: int) -> object:
         """All that decides a fit beside its data and setting: the seed too, if that matters."""
@@ -147,7 +135,9 @@ class GroupLearner(Protocol):
 def learner_module(architecture: str) -> ModuleType:
     """The module with an architecture's `Learner` and `restore`. Only networks import torch."""
     found = kind("architecture", architecture)
-    return found.load() if found.learner == found.module else import_module(found.learner)
+    if found.declaration.baseline:
+        return found.load()
+    return import_module(found.declaration.learner or "genotok.training.finetune")
 
 
 def load_model(folder: Path | str) -> Predictor:
@@ -163,6 +153,26 @@ def load_model(folder: Path | str) -> Predictor:
 def save_model(predictor: Predictor, folder: Path, train: Ragged) -> None:
     predictor.save(folder)
     lengths = [int(known_bases(train).min()), int(train.lengths.max())]
-    files.write_record(
-        path := folder / "model.json", files.read_record(path) | {"lengths": lengths}
-    )
+    record = files.read_record(folder / "model.json")
+    files.write_record(folder / "model.json", record | {"lengths": lengths})
+
+
+def output_table(predictor: Predictor, bases: Ragged, labels: np.ndarray | None = None) -> pa.Table:
+    parts, rows = [], _ANSWERS_AT_ONCE // predictor.task_type.outputs
+    for start in range(0, len(bases), rows):
+        if not np.isfinite(answers := predictor.answers(bases.part(start, start + rows))).all():
+            raise DivergedError("the model's outputs were not finite")
+        known = None if labels is None else labels[start : start + rows]
+        parts.append(pa.table(predictor.task_type.columns(answers, known)))
+    return pa.concat_tables(parts)
+
+
+def prediction_table(predictor: Predictor, examples: Examples) -> pa.Table:
+    table = output_table(predictor, examples.bases, examples.labels)
+    table = table.add_column(0, "label", [examples.type.decode(examples.labels)])
+    return table.add_column(0, "example", [np.arange(len(examples), dtype=np.int32)])
+
+
+def table_score(table: pa.Table, task_type: TaskType) -> float:
+    columns = (table[name].to_numpy() for name in ("label", "predicted"))
+    return task_type.score(*task_type.coded(*columns))

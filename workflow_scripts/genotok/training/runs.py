@@ -4,13 +4,13 @@ Snakemake deletes a job's outputs before it starts, so none of this is a declare
 """
 
 import shutil
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from genotok import files
 from genotok.errors import DivergedError
@@ -31,30 +31,13 @@ class Run:
     def resume(self) -> Path:
         return self.folder / "resume.safetensors"
 
-    @contextmanager
-    def locked_if_free(self, seconds: float = 0) -> Iterator[bool]:
-        """Whether the run is now ours, after waiting so long at most; for ever, if negative."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.folder / "lock")
-        with suppress(Timeout):
-            lock.acquire(timeout=seconds)
-        try:
-            for leftover in self.folder.glob(".partial-*") if lock.is_locked else ():
-                shutil.rmtree(leftover, ignore_errors=True)
-            yield lock.is_locked
-        finally:
-            lock.release()
-
-    @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait: bool = True) -> AbstractContextManager[Any]:
         """Two studies may want one run at once; the second waits and then finds it done."""
-        with self.locked_if_free(10) as ours:
-            if ours:
-                yield
-                return
-        log.info(f"Waiting for another job, which is making the same run in {self.folder}")
-        with self.locked_if_free(-1):
-            yield
+        lock, other = FileLock(self.folder / "lock"), f"another job that is making {self.folder}"
+        held = files.waiting_for(lock, other, patience=10) if wait else lock.acquire(timeout=0)
+        for leftover in self.folder.glob(".partial-*"):
+            shutil.rmtree(leftover, ignore_errors=True)
+        return held
 
     def _record(self, need_model: bool) -> Record | None:
         """That of the finished run, if it and any model that is needed are as they were written."""

@@ -13,37 +13,45 @@ from statistics import fmean
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from filelock import Timeout
 
 from genotok import files
-from genotok.errors import DivergedError, InputError
+from genotok.errors import DivergedError
 from genotok.progress import Progress, log
 from genotok.sequences.alphabet import reverse_complement
-from genotok.sequences.tasks import Examples, hold_out, load_task
-from genotok.settings.specs import FinetuneJob
-from genotok.training.grids import Setting, at_edge, differing_only_in, points
-from genotok.training.predictions import prediction_table, table_score
+from genotok.tasks.task import Examples, load_task, validation_rows
+from genotok.training import predictors
 from genotok.training.predictors import (
     Fit,
     Fitted,
     GroupLearner,
     Learner,
-    learner_module,
-    load_model,
-    save_model,
+    prediction_table,
+    table_score,
+)
+from genotok.training.recipes import (
+    FinetuneRecipe,
+    Folders,
+    Setting,
+    at_edge,
+    differing_only_in,
+    points,
 )
 from genotok.training.runs import Record, Run
 
 
 class Search:
-    def __init__(self, job: FinetuneJob):
-        self.job, self.title = job, f"{job.model} on {job.task}"
-        self.shortcuts = job.settings.shortcuts
-        self.splits = load_task(job.layout.task(job.task))
-        self.learner: Learner = learner_module(job.architecture).Learner(job)
-        self.settings = points(job.grid)
+    def __init__(self, recipe: FinetuneRecipe, task: Path, folders: Folders, title: str):
+        self.recipe, self.task, self.work, self.title = recipe, task, folders.work, title
+        self.shortcuts, self.splits = recipe.settings.shortcuts, load_task(task)
+        self.task_type = self.splits["train"].type
+        self.learner: Learner = predictors.learner_module(recipe.architecture).Learner(
+            recipe, folders
+        )
+        self.settings = points(recipe.grid)
         searching = len(self.settings) > 1
-        self.search_seeds = range(1, job.settings.search_seeds + 1 if searching else 0)
-        further_seeds = {*job.seeds} - {*self.search_seeds}
+        self.search_seeds = range(1, recipe.settings.search_seeds + 1 if searching else 0)
+        further_seeds = {*recipe.seeds} - {*self.search_seeds}
         fits = len(self.settings) * len(self.search_seeds) + len(further_seeds)
         self.progress = Progress(self.title, fits)
         self._seen: set[tuple[str, int]] = set()
@@ -59,18 +67,15 @@ class Search:
         if seed not in self._data:
             train, selection = self.splits["train"], self.splits.get("dev")
             if selection is None or self.shortcuts.ignore_dev:
-                try:
-                    train, selection = hold_out(train, self.job.settings.validation_share, seed)
-                except InputError as error:
-                    raise InputError(f"task {self.job.task}: {error}") from None
+                share = self.recipe.settings.validation_share
+                train, selection = map(train.take, validation_rows(train, share, seed, self.task))
             self._data[seed] = train, self._as_evaluated(selection, seed)
         return self._data[seed]
 
     def _run(self, setting: Setting, seed: int) -> Run:
-        job, learner = self.job, self.learner
-        settings = [learner.identity(seed), job.options, job.metric, setting]
         inputs = [examples.checksum for examples in self._train_and_selection(seed)]
-        return Run(Path(self.job.work, self.job.run_key(settings, inputs)))
+        key = self.recipe.run_key(self.learner.identity(seed), self.recipe.options, setting, inputs)
+        return Run(self.work / key)
 
     def _request(self, run: Run, setting: Setting, seed: int) -> Fit:
         train, selection = self._train_and_selection(seed)
@@ -81,9 +86,9 @@ class Search:
         predictor, facts = fit()
         if "validation" not in facts:
             table = prediction_table(predictor, request.selection)
-            facts["validation"] = table_score(table, self.job.metric)
+            facts["validation"] = table_score(table, self.task_type)
         with files.whole_folder(run.model) as draft:
-            save_model(predictor, draft, request.train.bases)
+            predictors.save_model(predictor, draft, request.train.bases)
         return {"seconds": time.monotonic() - started, "device": "CPU"} | facts
 
     def _ensure(self, run: Run, setting: Setting, seed: int, need_model: bool = False) -> Record:
@@ -126,12 +131,11 @@ class Search:
     def _make_group(self, learner: GroupLearner, group: dict[Run, Fit], tested: bool) -> None:
         """No lock is waited for while others are held, so two jobs cannot block each other."""
         with ExitStack() as locks:
-            ours = {
-                run: request
-                for run, request in group.items()
-                if locks.enter_context(run.locked_if_free())
-                and self._is_missing(run, request.seed, tested)
-            }
+            ours: dict[Run, Fit] = {}
+            for run, request in group.items():
+                with suppress(Timeout):
+                    locks.enter_context(run.locked(wait=False))
+                    ours |= {run: request} if self._is_missing(run, request.seed, tested) else {}
             with self._counted(requests := list(ours.values())):
                 fitted = learner.fit_together(requests)
             for (run, request), fit in zip(ours.items(), fitted, strict=False):
@@ -149,7 +153,7 @@ class Search:
             if copy_to:
                 files.copy_whole(run.model, copy_to)
             if (table := self._predictions(run, seed)) is None:
-                predictor = load_model(run.model)
+                predictor = predictors.load_model(run.model)
                 coverage = {key: str(n) for key, n in predictor.coverage(test.bases).items()}
                 table = prediction_table(predictor, test).replace_schema_metadata(coverage)
                 with files.whole(run.folder / f"{test.checksum}.parquet") as draft:
@@ -159,7 +163,7 @@ class Search:
 
     def _merit(self, setting: Setting, seed: int) -> float:
         if self.shortcuts.select_on_test:
-            return table_score(self._tested(setting, seed)[1], self.job.metric)
+            return table_score(self._tested(setting, seed)[1], self.task_type)
         with (run := self._run(setting, seed)).locked():
             return float(self._ensure(run, setting, seed)["validation"])
 
@@ -196,12 +200,13 @@ class Search:
         for run in {self._run(setting, seed) for seed in seeds} - {self._run(setting, kept)}:
             run.drop_model()
 
-    def publish(self) -> None:
-        job, layout = self.job, self.job.layout
+    def publish(self, predictions: Path, search: Path, model: Path) -> list[str]:
+        """Write every seed's predictions, the record and the best model. Gives the runs' keys."""
+        recipe = self.recipe
         chosen, tried = self._choose()
-        self._make_together([chosen], job.seeds, tested=True)
+        self._make_together([chosen], recipe.seeds, tested=True)
         tested: dict[int, tuple[Record, pa.Table]] = {}
-        for seed in job.seeds:
+        for seed in recipe.seeds:
             try:
                 tested[seed] = self._tested(chosen, seed)
             except DivergedError as error:
@@ -209,25 +214,26 @@ class Search:
             kept = max(tested, key=lambda seed: tested[seed][0]["validation"])
             self._keep_only(chosen, kept, tested)
         # If its weights have to be trained again, the predictions must be those of the new ones.
-        tested[kept] = self._tested(chosen, kept, copy_to=layout.finetuned(job.model, job.task))
+        tested[kept] = self._tested(chosen, kept, copy_to=model)
         self._keep_only(chosen, kept, self.search_seeds)
         records = [{"seed": seed} | record for seed, (record, _) in tested.items()]
         tables = [
             table.add_column(0, "seed", [np.full(len(table), seed, np.int32)])
             for seed, (_, table) in tested.items()
         ]
-        with files.whole(layout.predictions(job.model, job.task)) as draft:
+        with files.whole(predictions) as draft:
             pq.write_table(pa.concat_tables(tables), draft, compression="zstd")
         summary = {
             "selected_on": "test" if self.shortcuts.select_on_test else "validation",
             "tried": tried,
             "chosen": chosen,
-            "at_edge": at_edge(chosen, job.grid),
+            "at_edge": at_edge(chosen, recipe.grid),
             "kept_seed": kept,
             "test_examples": len(self.splits["test"]),
-            "splits": files.read_record(layout.task(job.task) / "task.json")["splits"],
-            "settings": job.settings.model_dump(),
+            "splits": files.read_record(self.task / "task.json")["splits"],
+            "settings": recipe.settings.model_dump(),
             "runs": records,
         }
-        files.write_record(layout.search(job.model, job.task), summary)
+        files.write_record(search, summary)
         log.info(f"{self.title}: done at {chosen}; kept seed {kept}, the best on validation")
+        return [self._run(chosen, seed).folder.name for seed in recipe.seeds]

@@ -15,8 +15,8 @@ from genotok.models.build import unfilled
 from genotok.models.checkpoints import count_parameters
 from genotok.models.stacking import forward_together
 from genotok.progress import log
-from genotok.training.batches import Batch
 from genotok.training.device import count_from_environment, is_out_of_memory, training_type
+from genotok.training.objectives.batches import Batch
 
 MOST_RUNS = 16
 MOST_PARAMETERS = 64_000_000  # of all the runs; a larger model fills a GPU by itself

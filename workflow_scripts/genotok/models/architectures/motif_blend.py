@@ -14,7 +14,7 @@ from genotok.tokenization.base import FIRST_BASE, Tokenizer
 
 DECLARATION = {
     "objective": None,
-    "learner": "genotok.training.blend",
+    "learner": "genotok.training.baselines.blend",
     "most_classes": 64,  # each has a table of 4 MB
     "cpu_minutes_per_megabase": 0.5,  # for a seed's k-mer model, in a cluster job's time limit
     "method": "It was blended with a ridge regression on gapped 10-mers, by weights fitted on "

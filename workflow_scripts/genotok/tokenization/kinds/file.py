@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from genotok import files
-from genotok.errors import InputError
+from genotok.errors import InputError, blaming
 from genotok.progress import log
 from genotok.sequences.alphabet import N, to_strings
 from genotok.sequences.ragged import Ragged, offsets_of
@@ -179,10 +179,8 @@ def train(path: str, as_published: bool, resolution: str | None = None) -> FileT
             )
             raise InputError(cause, path)
     given = files.read_json(file)
-    try:
+    with blaming(file):
         return _read(given, stated, as_published)
-    except InputError as error:
-        raise InputError(str(error), file) from None
 
 
 restore = FileTokenizer

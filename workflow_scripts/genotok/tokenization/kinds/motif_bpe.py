@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from genotok.errors import InputError
+from genotok.genomes.genome import Assembly
 from genotok.progress import log
 from genotok.sequences import intervals
 from genotok.sequences.alphabet import reverse_complement, to_bases, to_strings
-from genotok.sequences.genome import Assembly
 from genotok.sequences.ragged import Ragged, offsets_of
 from genotok.tokenization.base import UNK, Corpus, Tokenizer
 from genotok.tokenization.bpe_encoding import FIRST_MERGE
@@ -100,7 +100,7 @@ def _shuffled(motifs: set[str]) -> set[str]:
 
 
 def _seeds(path: Path, shortest: int, longest: int, shuffled: bool) -> list[str]:
-    from genotok.sequences.jaspar import read_consensuses  # only training needs Biopython
+    from genotok.sequences.formats.jaspar import read_consensuses  # only training needs Biopython
 
     fitting = (each for each in read_consensuses(path) if shortest <= len(each) <= longest)
     motifs = {strand for motif in fitting for strand in _both_strands(motif)}

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from genotok import files
-from genotok.errors import InputError
+from genotok.errors import InputError, blaming
 from genotok.sequences.alphabet import BASES, N
 from genotok.sequences.ragged import Ragged
 from genotok.tokenization.base import FIRST_BASE, SPECIAL_TOKENS, UNK, Tokenizer, Tokens
@@ -176,7 +176,5 @@ def train(style: str, folder: str | None, resolution: str, complements: bool) ->
     if not (path := Path(folder, name)).is_file():
         raise InputError("no such file", path)
     saved = None if is_list else files.read_json(path)
-    try:
+    with blaming(path):
         return _read_list(path, style) if is_list else _read_json(saved, style)
-    except InputError as error:
-        raise InputError(str(error), path) from None

@@ -7,39 +7,40 @@ import numpy as np
 
 from genotok import files
 from genotok.sequences.ragged import Ragged
-from genotok.settings.specs import FinetuneJob
+from genotok.tasks.types.base import TaskType, saved_type
 from genotok.training.predictors import Fit, Fitted, Predictor
+from genotok.training.recipes import FinetuneRecipe, Folders
 
-DECLARATION = {"baseline": True}
+DECLARATION = {"baseline": True, "task_types": ["classification", "next_kmer"]}
 
 
 @dataclass
 class CommonestPredictor(Predictor):
     counts: list[int]
-    classes: list[str]
+    task_type: TaskType
 
-    def probabilities(self, bases: Ragged) -> np.ndarray:
+    def answers(self, bases: Ragged) -> np.ndarray:
         return np.tile(np.divide(self.counts, sum(self.counts)), (len(bases), 1))
 
     def save(self, folder: Path) -> None:
-        record = {"architecture": "commonest", "counts": self.counts, "classes": self.classes}
+        record = {"architecture": "commonest", "counts": self.counts} | self.task_type.record()
         files.write_record(folder / "model.json", record)
 
 
 def restore(folder: Path) -> CommonestPredictor:
     record = files.read_record(folder / "model.json")
-    return CommonestPredictor(record["counts"], record["classes"])
+    return CommonestPredictor(record["counts"], saved_type(record))
 
 
 class Learner:
-    def __init__(self, job: FinetuneJob):
+    def __init__(self, recipe: FinetuneRecipe, folders: Folders):
         pass
 
     def identity(self, seed: int) -> object:
         return "commonest"
 
     def fit(self, fit: Fit) -> Fitted:
-        classes = fit.train.classes
+        classes = fit.train.type.classes
         counts = np.bincount(fit.train.labels, minlength=len(classes)).tolist()
         fit.on_progress(1, "")
-        return CommonestPredictor(counts, classes), {"parameters": len(classes)}
+        return CommonestPredictor(counts, fit.task_type), {"parameters": len(classes)}

@@ -12,18 +12,19 @@ from safetensors.numpy import load_file, save_file
 
 from genotok import files
 from genotok.compiled import kernel
-from genotok.errors import InputError
+from genotok.genomes.genome import Genome, load_genome
 from genotok.sequences import intervals
 from genotok.sequences.alphabet import N, to_bases
-from genotok.sequences.genome import Genome, load_genome
 from genotok.sequences.ragged import Ragged
-from genotok.sequences.tasks import Examples
-from genotok.settings.specs import FinetuneJob
-from genotok.tokenization.kmers import all_kmers
+from genotok.tasks.task import Examples
+from genotok.tasks.types.base import TaskType, saved_type
 from genotok.training.predictors import Fit, Fitted, Predictor
+from genotok.training.recipes import FinetuneRecipe, Folders
 
 DECLARATION = {
     "baseline": True,
+    "task_types": ["next_kmer"],
+    "reads_genome": True,
     "options": {
         "order": {"default": [1, 3, 5, 7, 9, 10, 11, 12], "min": 0, "max": 14, "searched": True},
     },
@@ -57,15 +58,15 @@ def _genome_text(genome: Genome, order: int) -> Iterator[Ragged]:
 
 
 def _task_text(examples: Examples, k: int) -> Iterator[Ragged]:
-    bases, labels = examples.bases, to_bases(examples.classes).take(examples.labels)
+    bases, labels = examples.bases, to_bases(examples.type.classes).take(examples.labels)
     values = np.insert(bases.values, np.repeat(bases.offsets[1:], k), labels.values)
     yield Ragged(values, bases.offsets + labels.offsets)
 
 
 class MarkovPredictor(Predictor):
-    def __init__(self, counts: np.ndarray, classes: list[str]):
+    def __init__(self, counts: np.ndarray, task_type: TaskType):
         """`counts` is [contexts, 4]: how often each base followed each context."""
-        self.counts, self.classes = counts, classes
+        self.counts, self.task_type = counts, task_type
         self.order = len(counts).bit_length() // 2
         self._tables = {self.order: counts}
 
@@ -87,49 +88,44 @@ class MarkovPredictor(Predictor):
     def _continuations(self, ranks: np.ndarray, known: int) -> np.ndarray:
         """The chance of every k-mer, by the chain rule; the likeliest need not start greedily."""
         chances = np.ones((len(ranks), 1))
-        for step in range(len(self.classes[0])):
+        for step in range(len(self.task_type.classes[0])):
             order = min(self.order, known + step)
             contexts = (ranks[:, None] << 2 * step | np.arange(4**step)) % 4**order
             counts = self._table(order)[contexts] + float(PSEUDOCOUNT)
             chances = (counts * (chances / counts.sum(2))[..., None]).reshape(len(ranks), -1)
         return chances
 
-    def probabilities(self, bases: Ragged) -> np.ndarray:
+    def answers(self, bases: Ragged) -> np.ndarray:
         ranks, known = self._contexts(bases)
-        chances = np.empty((len(bases), len(self.classes)))
+        chances = np.empty((len(bases), self.task_type.outputs))
         for size in np.unique(known).tolist():
             chances[known == size] = self._continuations(ranks[known == size], size)
         return chances
 
     def save(self, folder: Path) -> None:
         save_file({"counts": self.counts}, folder / "model.safetensors")
-        record = {"architecture": "markov", "order": self.order, "classes": self.classes}
+        record = {"architecture": "markov", "order": self.order} | self.task_type.record()
         files.write_record(folder / "model.json", record)
 
 
 def restore(folder: Path) -> MarkovPredictor:
-    classes = files.read_record(folder / "model.json")["classes"]
-    return MarkovPredictor(load_file(folder / "model.safetensors")["counts"], classes)
+    task_type = saved_type(files.read_record(folder / "model.json"))
+    return MarkovPredictor(load_file(folder / "model.safetensors")["counts"], task_type)
 
 
 class Learner:
-    def __init__(self, job: FinetuneJob):
-        self.job = job
-        self.genome = load_genome(job.layout.genome(job.genome)) if job.genome else None
+    def __init__(self, recipe: FinetuneRecipe, folders: Folders):
+        self.genome = load_genome(folders.genome) if folders.genome else None
 
     def identity(self, seed: int) -> object:
         return ["markov", self.genome and self.genome.checksum]
 
     def fit(self, fit: Fit) -> Fitted:
-        order, classes = fit.setting["order"], fit.train.classes
-        if len(classes) != 4 ** (k := len(classes[0])) or classes != all_kmers(k):
-            raise InputError(
-                f"{self.job.model} is a Markov chain, and {self.job.task} is not a next_kmer task"
-            )
+        order, k = fit.setting["order"], len(fit.train.type.classes[0])
         # At the lowest orders one word of a large genome can outnumber 32 bits.
         counts = np.zeros(4 ** (order + 1), np.uint32 if order > 7 else np.uint64)
         for text in _genome_text(self.genome, order) if self.genome else _task_text(fit.train, k):
             _count(text.values, text.offsets, order + 1, counts)
         fit.on_progress(1, "")
         facts = {"parameters": 3 * 4**order, "words_counted": int(counts.sum(dtype=np.uint64))}
-        return MarkovPredictor(counts.reshape(-1, 4), classes), facts
+        return MarkovPredictor(counts.reshape(-1, 4), fit.task_type), facts

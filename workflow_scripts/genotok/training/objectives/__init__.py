@@ -1,1 +1,1 @@
-"""What the training loop can minimise. Pretraining objectives each have an `Objective`."""
+"""What the training loop can minimise."""

@@ -1,1 +1,0 @@
-"""From saved predictions to tidy tables and tests. Nothing here imports torch."""

@@ -1,1 +1,0 @@
-"""One file a figure, with its `DECLARATION` and `draw`; and the report. No torch here."""

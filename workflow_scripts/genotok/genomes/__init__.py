@@ -1,0 +1,1 @@
+"""Packing a genome, and splitting it into regions."""

@@ -1,0 +1,1 @@
+"""Finding copies, for the splits and for the audit."""

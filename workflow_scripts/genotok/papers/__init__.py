@@ -1,0 +1,1 @@
+"""Our results beside what each paper prints."""

@@ -1,0 +1,1 @@
+"""What only Lindsey et al. show."""

@@ -1,0 +1,1 @@
+"""Each figure's function gives the figure and its caption."""

@@ -1,1 +1,0 @@
-"""One file a table, with its `DECLARATION` and `build`. No torch here."""

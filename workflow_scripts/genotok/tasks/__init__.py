@@ -1,0 +1,1 @@
+"""Labelled sequences: their sources, their splits and their types."""

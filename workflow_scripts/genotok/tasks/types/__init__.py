@@ -1,0 +1,1 @@
+"""One file for each kind of label, with its `DECLARATION` and its `TaskType` as `TYPE`."""
