@@ -1,4 +1,7 @@
-"""Redraws Snakemake's --rulegraph as SVG, less the edges that other edges imply."""
+"""Redraws Snakemake's --rulegraph as SVG, less the edges that other edges imply.
+
+genotok run archive --rulegraph | python docs/draw_dag.py > docs/dag.svg
+"""
 
 import re
 import subprocess
