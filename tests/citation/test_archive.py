@@ -141,6 +141,20 @@ def test_an_archive_is_not_passed_off_as_another_study(original, tmp_path, chang
         keep_to_archive(plan_of(config))
 
 
+@pytest.mark.parametrize("first_format", [False, True])
+def test_results_are_held_to_the_settings_that_made_them(original, tmp_path, first_format):
+    """And not to those of a later run that was stopped before it trained."""
+    folder = shutil.copytree(original[0], tmp_path / "study", symlinks=True)
+    for path in folder.glob("results/tiny/specs/finetune/*/*.ran.json") if first_format else ():
+        files.write_record(path, files.read_record(path) | {"settings": None})
+        path.write_text(re.sub(r',\s*"settings": null', "", path.read_text()))
+    finish(folder, changed := merged(original[1], {"finetune": {"epochs": 3}}), "tasks")
+    with chdir(folder):
+        keep_to_archive(plan_of(original[1] | {"from_archive": True}))
+        with pytest.raises(InputError, match="epochs is 2 in the archive but 3"):
+            keep_to_archive(plan_of(changed | {"from_archive": True}))
+
+
 def test_an_archive_holds_no_path_of_this_machine_and_the_data_that_outputs_read(tmp_path):
     (folder := tmp_path / "study").mkdir()
     config = tiny_config(

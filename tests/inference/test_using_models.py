@@ -1,3 +1,4 @@
+import multiprocessing
 import re
 import shutil
 import tracemalloc
@@ -22,6 +23,7 @@ from support import (
 
 import genotok as api
 from genotok import files
+from genotok.commands.inference import explain as explain_command
 from genotok.errors import InputError
 from genotok.inference import streams
 from genotok.inference.output import write_stream
@@ -31,6 +33,7 @@ from genotok.sequences.alphabet import to_bases, to_strings
 from genotok.sequences.formats.written_tables import as_spreadsheet_text
 from genotok.settings.kinds import kind
 from genotok.tokenization.kinds import published
+from genotok.training.predictors import save_model
 
 SEQUENCES = [dna(length, np.random.default_rng(length)) for length in (30, 200, 7, 55)]
 BERT = {"architecture": "bert", "genome": "tiny", "width": 16, "layers": 1, "heads": 2}
@@ -203,6 +206,7 @@ def test_inspect_gives_what_can_be_worked_out_by_hand(tmp_path):
 
 def test_only_text_that_a_spreadsheet_would_run_is_guarded():
     plain, run = ["+", "-", "-/-", "=", "-1", "+2.5e-3", "a=b"], ["=A1", "-1+2", "@f(x)", "+cmd|x"]
+    run += ['=""&""', "=\n1+1"]
     written = as_spreadsheet_text(pd.DataFrame({"label": plain + run}))["label"].tolist()
     assert written == plain + [f"'{text}" for text in run]
 
@@ -250,3 +254,32 @@ def test_no_command_writes_over_an_input_or_among_other_files(layout, tmp_path):
         done = genotok(*command, "--out", out, cwd=tmp_path, check=False)
         assert done.returncode == 1 and done.stdout.startswith("error: "), (command, done.stdout)
     assert files.checksum(tmp_path) == before
+
+
+def test_explain_replaces_its_own_figures_and_no_others(layout, tmp_path):
+    fasta, out = write_fasta(tmp_path / "s.fa", {"a": SEQUENCES[0]}), tmp_path / "figures"
+    model = layout.finetuned("kmer_baseline", "motif")
+    for figures in (1, 0):
+        explain_command(model, fasta, out, figures=figures)
+        assert len(list(out.glob("*.png"))) == figures
+    (mine := out / "2024_gel.png").write_bytes(b"a gel")
+    with pytest.raises(InputError, match="already holds 2024_gel"):
+        explain_command(model, fasta, out)
+    assert mine.exists()
+
+
+def test_a_stray_row_does_not_widen_the_lengths_that_a_model_knows(layout, tmp_path):
+    rows = to_bases(["ACGT" * 10, "ACGT" * 15] * 20 + ["N" * 40, "A" * 1500])
+    save_model(api.load_model(layout.finetuned("kmer_baseline", "motif")), tmp_path, rows)
+    assert api.load_model(tmp_path).lengths == [40, 60]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_worker_answers_or_says_why_not(layout):
+    model = api.load_model(layout.finetuned("a", "motif"))
+    expected = model.predict(SEQUENCES[:1])
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            assert pool.apply_async(model, [SEQUENCES[:1]]).get(60) == expected
+        except RuntimeError as error:
+            assert "spawn" in str(error)

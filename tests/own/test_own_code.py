@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from own_examples import blocks, example
-from support import genotok, run_jobs
+from support import ROOT, genotok, run_jobs
 from tokenizers import Tokenizer, models
 
 from genotok import build_model, load_model, load_tokenizer
 from genotok.errors import InputError
+from genotok.jobs.steps.train import _reading
 from genotok.progress import log
 from genotok.settings.own_code import VARIABLE
 
@@ -185,3 +186,27 @@ def test_a_misspelt_key_of_a_declaration_is_refused():
     Path("gru.py").write_text('\nDECLARATION = {"objectve": "next_token"}\nbuild = None')
     with pytest.raises(InputError, match=r"gru.py, line 2: .*nearest valid one is 'objective'"):
         example("from_python")
+
+
+def test_two_plugins_cannot_mistake_each_others_modules():
+    for folder, name in {"one": "runs.py", "two": "gru.py"}.items():
+        Path(folder).mkdir()
+        Path(folder, name).write_text(
+            (ROOT / "docs/examples" / name).read_text() + "import helper\n"
+        )
+        Path(folder, "helper.py").touch()
+    changes = {"tokenizers": {"runs": {"kind": "one/runs.py"}}}
+    changes["models"] = {"gru_char": {"architecture": "two/gru.py", "tokenizer": "char"}}
+    changes["models"]["gru_char"]["genome"] = "chr20_excerpt"
+    with pytest.raises(InputError, match=r"helper\.py has the same name"):
+        example("from_python", **changes)
+
+
+def test_a_run_is_keyed_by_the_file_that_its_rule_gives_even_through_a_link():
+    Path("real").mkdir(), Path("given").mkdir()
+    Path("given/linked").symlink_to("../real"), Path("real/loop").symlink_to("../given")
+    job, keys = example("from_python").jobs["pretrain/gru_char"], set()
+    for text in "ab":
+        Path("real/table.txt").write_text(text)
+        keys.add(_reading(job, {"table": [Path("given")]}).run_key())
+    assert len(keys) == 2

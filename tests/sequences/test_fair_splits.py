@@ -33,9 +33,9 @@ def mutants(rng, families=80, size=5):
     return [[mutated(parent, 0.03, rng) for _ in range(size)] for parent in parents]
 
 
-def inserts(rng, adapter, insert):
+def inserts(rng, adapter, insert, count=200):
     left, right = dna(adapter, rng), dna(adapter, rng)
-    each = (dna(insert, rng) for _ in range(200))
+    each = (dna(insert, rng) for _ in range(count))
     return [[left + s + right, left + other_strand(s) + right] for s in each]
 
 
@@ -61,6 +61,8 @@ KINDS = {
     "short adapters": lambda rng: inserts(rng, 15, 200),
     "adapters longer than the insert": lambda rng: inserts(rng, 35, 50),
     "adapters that are copies by themselves": lambda rng: inserts(rng, 100, 50),
+    "three libraries": lambda rng: [f for _ in range(3) for f in inserts(rng, 15, 24, 70)],
+    "four libraries": lambda rng: [f for _ in range(4) for f in inserts(rng, 40, 50, 50)],
     "a repeat in most rows": lambda rng: with_a_repeat(rng, 0.9),
     "a repeat in some rows": lambda rng: with_a_repeat(rng, 0.35),
     "a repeat that is the class": lambda rng: with_a_repeat(rng, None),

@@ -12,9 +12,11 @@ from genotok import files
 from genotok.errors import InputError
 from genotok.genomes.genome import pack_fasta
 from genotok.sequences.alphabet import to_strings
+from genotok.tasks.reader import Reader
 from genotok.tasks.sources import file, folder
 from genotok.tasks.splits import held_rows
 from genotok.tasks.task import load_task, subsample, write_task
+from genotok.tasks.types.classification import Classification
 from genotok.tasks.types.regression import Regression
 
 RNG = np.random.default_rng(0)
@@ -119,6 +121,13 @@ MEASURED = "sequence,label\n" + "".join(f"ACGT,{n}.5\n" for n in range(30))
         ("t.csv", "seq,label\nAC,a\nCC,b\nCG,a|b\n", {}, "line 4.*several labels"),
         ("t.fa", BY_SPECIES.format("|"), {}, "line 1: the label could be 'pos' or 'Homo sapiens'"),
         ("t.fa", BY_SPECIES.format(" "), {}, "line 1: the label could be 'pos' or 'pos Homo"),
+        ("t.csv", "seq,label\nAC,a;b\nCC,b;c\nCG,a;c\n", {}, "line 2.*several labels"),
+        ("t.csv", "seq,label\nAC,['a']\nCC,\"['a', 'b']\"\n", {}, "line 3.*several labels"),
+        ("t.fa", ">a|x|hg38\nAC\n>b|y|hg38\nAG\n>c|x|mm10\nAT\n", {}, "could be 'x' or 'hg38'"),
+        ("t.fa", ">x|a E coli\nAC\n>y|b E coli\nAG\n>x|c Mus\nAT\n", {}, "could be 'x' or 'E"),
+        ("t.fa", ">a label=x y\nAC\n>b label=x z\nAG\n>c label=x y\nAT\n", {}, "'x y' or 'x'"),
+        ("t.bed", "1 0 9 + a\n1 9 19 * b\n", {}, "column 4 holds only '.' and '-'"),
+        ("t.bed", "1 0 9 a 1\n1 9 19 b -1\n", {}, "column 5 may be the strand"),
         ("t.bed", "1 0 9 a\n", {"genome": None}, "need the task's `genome`"),
         ("t.fa", ">a 1\nAC\n>a 0\nGT\n", {}, "line 3: the name 'a' is already used on line 1"),
         ("t.fa", ">a 1\nAC\n>b\nGT\n", {}, "line 3: the label is missing"),
@@ -227,3 +236,32 @@ def test_a_strand_in_the_fourth_or_fifth_column_is_heeded(tmp_path, genome, row,
     task = read(tmp_path, "t.bed", text, genome=genome, **options)
     found = {s for split in task.splits.values() for s in split.sequences}
     assert {CHROMOSOMES["1"][:20], other_strand(CHROMOSOMES["1"][30:50])} <= found
+
+
+@pytest.mark.parametrize("between", [" ", ";", ", "])
+def test_a_headers_pairs_are_parted_as_people_part_them(tmp_path, between):
+    text = f">a label=x{between}split=train\nAC\n>b split=test{between}label=y first of 2\nAG\n"
+    (path := tmp_path / "t.fa").write_text(text)
+    rows = Reader(Classification).read(path, "split")
+    assert rows.labels == ["x", "y"] and [*rows.extras["split"]] == ["train", "test"]
+
+
+def test_a_lineage_is_one_class(tmp_path):
+    (path := tmp_path / "t.csv").write_text("seq,label\nAC,plant;rice\nAG,plant;oat\n")
+    assert Reader(Classification).read(path).labels == ["plant;rice", "plant;oat"]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("seqname,start,end", "chr1,1100,1300"),
+        ("chr,start,end", 'chr1,"1,100","1,300"'),
+        ("region", '"chr1:1,100-1,300"'),
+        ("id", "chr1_1100_1300"),
+        ("name,id", "peak,chr1:1100-1300"),
+    ],
+)
+def test_an_interval_is_found_however_it_is_spelt(tmp_path, header, cells):
+    (path := tmp_path / "t.csv").write_text(f"seq,label,{header}\nAC,a,{cells}\n")
+    found = Reader(Classification).read(path).extras
+    assert [found[key][0] for key in ("chrom", "start", "end")] == ["chr1", 1100, 1300]

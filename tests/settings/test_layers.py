@@ -3,11 +3,13 @@
 import re
 
 import pytest
+import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT, genotok, plan_of, tiny_config
 
 from genotok.errors import InputError
+from genotok.jobs.citation import origin
 from genotok.jobs.plan import Plan
 from genotok.settings.layers import STUDIES, ConfigFile, read_config
 
@@ -91,6 +93,12 @@ def test_a_setting_that_would_do_nothing_is_refused(model, cause):
         plan_of({"study": study, "models": {"m": model}})
 
 
+def test_an_override_that_no_model_takes_is_refused():
+    study = {"name": "x", "models": ["kmer_baseline"], "tasks": ["chr20"]}
+    with pytest.raises(InputError, match=r"overrides\.finetune\.epochs: no model of this study"):
+        plan_of({"study": study, "overrides": {"finetune": {"epochs": 2}}})
+
+
 def test_a_task_pointed_at_a_new_file_keeps_what_it_is(tmp_path):
     (tmp_path / "new.csv").touch()
     first = {"file": "old.csv", "regression": True, "group_column": "gene", "test_share": 0.3}
@@ -124,3 +132,26 @@ def test_settings_shows_each_value_in_decimals_with_its_file(tmp_path):
 def test_a_verdict_between_models_of_two_sizes_is_not_of_their_tokenizers(tmp_path):
     (experiment,) = plan_of(tiny_config(tmp_path, models={"b": {"width": 32}})).experiments
     assert experiment.differences("a", "b") == ["architecture or size"]
+
+
+def saved_and_read(plan):
+    return yaml.safe_load(origin.portable(plan.study.layers.in_one_file()))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_saved_config_keeps_the_order_of_the_users_files(order):
+    said = [{"finetune": {"steps": 5}}, {"finetune": {"epochs": 2}}][::order]
+    plan = Plan([read_config(STUDIES / "demo.yaml"), *(ConfigFile(each, "") for each in said)])
+    assert fine_tuning(plan_of(saved_and_read(plan))) == fine_tuning(plan)
+
+
+def test_what_the_user_changes_in_a_saved_config_wins():
+    saved = saved_and_read(over("as_published", study=MAMBAS))
+    saved["finetune"] |= RATE
+    saved["models"]["mamba_bpe"]["tokenizer"] = "kmer_6"
+    jobs = fine_tuning(plan_of(saved))
+    assert {(job.tokenizer, *job.grid["learning_rate"]) for job in jobs} == {
+        ("char", 0.000123),
+        ("kmer_6", 0.000123),
+    }
+    assert all(job.settings.shortcuts.select_on_test for job in jobs)

@@ -1,5 +1,6 @@
 """The workflow writes only where it may, and needs no home."""
 
+import json
 import os
 
 import pytest
@@ -46,3 +47,11 @@ def test_a_fault_in_the_input_is_not_retried(tmp_path):
     (tmp_path / "motif/test.csv").write_text("sequence,label\nACXT,0\n")
     output = workflow(tmp_path, config, "tasks", "--retries", "15", check=False)
     assert output.count("Job 1: task/motif") == 1 and "line 2: 'X'" in output
+
+
+def test_a_config_that_the_run_will_write_anew_is_kept(tmp_path):
+    workflow(tmp_path, config := movable_study(tmp_path), "tasks")
+    (mine := tmp_path / "results/tiny/config.yaml").write_text(f"# mine\n{json.dumps(config)}")
+    genotok("run", "--configfile", mine, "--", "tasks", cwd=tmp_path)
+    (kept,) = mine.parent.glob("set_aside/config_*.yaml")
+    assert kept.read_text().startswith("# mine")

@@ -27,7 +27,7 @@ rule mine:
     default_target: True
     input: genotok.LAYOUT.metrics
     output: "lines.txt"
-    shell: "wc -l < {{input}} > {{output}}"
+    shell: "genotok inspect --help && wc -l < {{input}} > {{output}}"
 """
 OTHER_INPUT = """
 use rule prepare_task from genotok as genotok_prepare_task with:
@@ -58,7 +58,7 @@ def as_module(folder, *arguments, more="", changed="", check=True):
 
 
 def test_another_workflow_runs_it_as_a_module(tmp_path):
-    assert "genotok_gather_metrics" in as_module(tmp_path)
+    assert "--fasta" in (output := as_module(tmp_path)) and "genotok_gather_metrics" in output
     assert (tmp_path / "lines.txt").read_text().strip() == "3"
     assert "figure/figure2" in as_module(tmp_path, "-n", "genotok_figure2")
 

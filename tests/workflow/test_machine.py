@@ -22,6 +22,15 @@ def test_the_plain_form_needs_no_cores(tmp_path):
     assert (tmp_path / "results/tiny/specs").exists()
 
 
+def test_the_plain_form_of_plan_starts_nothing(tmp_path):
+    write_config(tmp_path, tiny_config(tmp_path))
+    command = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile"]
+    command += ["--directory", "below", "--configfile", "study.yaml", "--", "plan"]
+    done = subprocess.run(command, cwd=tmp_path, text=True, capture_output=True, timeout=300)
+    assert re.search(r"finetune +2 +0 ", done.stdout), done.stderr
+    assert not (tmp_path / "results").exists() and not (tmp_path / "below/below").exists()
+
+
 @pytest.mark.parametrize(
     ("profile", "visible", "pretraining"),
     [("local", "0,1,2", 1), ("gpu_server", "0,1,2", 2), ("gpu_server", "4", 1), ("slurm", "", 1)],

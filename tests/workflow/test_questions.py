@@ -176,6 +176,15 @@ def test_cost_is_pretraining_and_one_seed_of_fine_tuning(finished):
     assert len(hollow) == sum(m.origin == "scratch" for m in results.experiment.models.values())
 
 
+def test_a_job_takes_more_files_than_fit_a_command_line(tmp_path):
+    (folder := tmp_path / ("long" * 50)).mkdir()
+    rng = np.random.default_rng(0)
+    fasta = [str(write_fasta(folder / f"{n}.fa", {"a": dna(200, rng)})) for n in range(600)]
+    workflow(tmp_path, tiny_config(tmp_path, genomes={"tiny": {"fasta": fasta}}), "genomes")
+    record = files.read_record(tmp_path / "results/tiny/genomes/tiny/genome.json")
+    assert len(record["files"]) == 600
+
+
 def test_a_sweep_whose_settings_would_not_fit_a_command_reaches_its_report(tmp_path):
     penalties = {"sweep": {"penalty": [1 + n / 10 for n in range(3)]}}
     models = {"many": {"architecture": "kmer_linear", "k": 2, "note": "x" * 50_000} | penalties}

@@ -94,6 +94,12 @@ def test_a_file_of_the_same_size_and_time_is_noticed_and_a_new_time_alone_is_not
     assert "Since in task/motif, motif has changed" in output
 
 
+def test_a_task_that_has_only_moved_is_not_said_to_be_retrained(folder, config):
+    (folder / "motif").rename(folder / "moved")
+    output = workflow(folder, merged(config, {"tasks": {"motif": {"folder": "moved"}}}), "-n")
+    assert "task/motif" in jobs_in(output) and "redone" not in output
+
+
 def test_another_precision_is_another_run(folder, config):
     before, env = trained(folder), {"GENOTOK_PRECISION": "bfloat16"}
     assert finish(folder, config, "results/tiny/pretraining/a.json", env=env) == {"pretrain/a"}

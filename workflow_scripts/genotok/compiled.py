@@ -90,6 +90,27 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     return decorate
 
 
+def _after_fork() -> None:
+    """OpenMP's threads are lost in a fork: torch would wait for them, and numba ends the child."""
+    global _lost_threads
+    with suppress(ValueError):  # none were started
+        _lost_threads = numba.threading_layer() == "omp"
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
+
+
+_lost_threads = False
+os.register_at_fork(after_in_child=_after_fork)
+
+
+def refuse_lost_threads() -> None:
+    if _lost_threads:
+        raise RuntimeError(
+            "a network cannot run in a process forked from one that has run a network; "
+            "use multiprocessing.get_context('spawn')"
+        )
+
+
 def set_threads(threads: int) -> None:
     """Give numba and, if it is loaded, torch the same number of threads."""
     threads = min(threads, numba.config.NUMBA_NUM_THREADS)

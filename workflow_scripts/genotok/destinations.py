@@ -13,6 +13,8 @@ def _same(first: Path, second: Path) -> bool:
 
 def refuse_overlap(out: Path, inputs: Iterable[Path]) -> None:
     """An output may not be an input, nor a file in a folder that is one."""
+    if out.is_dir():
+        raise InputError("is a folder; give the name of a file", out)
     for given in inputs:
         if _same(out, given):
             raise InputError("the output would overwrite the input", out)

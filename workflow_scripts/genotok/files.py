@@ -169,11 +169,14 @@ def read_record(path: Path) -> dict[str, Any]:
     return record
 
 
-def visible_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's files less hidden ones such as Snakemake's time stamp."""
+def visible_files(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    """The file itself, or a folder's files, through links, less hidden ones and Python's caches."""
     if not path.is_dir():
         return [path]
-    return sorted(file for file in path.rglob("[!.]*") if file.is_file())
+    if (real := path.resolve()) in above:
+        return []
+    inside = (each for each in path.glob("[!.]*") if each.exists() and each.name != "__pycache__")
+    return sorted(file for each in inside for file in visible_files(each, (*above, real)))
 
 
 def digest(*values: object) -> str:

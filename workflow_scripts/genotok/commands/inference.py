@@ -68,13 +68,18 @@ def explain(
     from genotok.report.figures.style import styled
 
     earlier = {*claim_folder(out, [source, model], r"effects\.tsv|\d+_.*\.png")}
+    for picture in (file for file in sorted(earlier) if file.suffix == ".png"):
+        if b"Software\0genotok" not in picture.read_bytes():
+            raise InputError(f"already holds {picture.name}; give a new or an empty folder", out)
 
     def drawn() -> Iterator["pd.DataFrame"]:
         for number, table in enumerate(explain(model, source, column, label, any_length), start=1):
             if number <= figures:
                 name = re.sub(r"[^\w.-]+", "_", table["name"].iloc[0])[:60]
                 with styled(), files.whole(path := out / f"{number}_{name}.png") as draft:
-                    draw_explanation(table).savefig(draft, dpi=200)
+                    draw_explanation(table).savefig(
+                        draft, dpi=200, metadata={"Software": "genotok"}
+                    )
                 earlier.discard(path)
             yield table
 

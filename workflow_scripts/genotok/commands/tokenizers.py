@@ -58,6 +58,8 @@ def inspect(
 
     if out:
         refuse_overlap(out, [fasta, *(Path(name.rpartition(":")[2]) for name in tokenizers or [])])
+        if out.exists() and out.suffix.lower() not in (".tsv", ".txt"):
+            raise InputError("already exists, and is no table; give a name that ends in .tsv", out)
     with tempfile.TemporaryDirectory(prefix="genotok-") as scratch:
         assembly = pack_fasta(fasta, Path(scratch, "bases.bin"), most_bases=MOST_READ)
         windows = intervals.tile(assembly.runs, window)

@@ -105,8 +105,8 @@ class Launch:
     def shell_prefix(self) -> str:
         """Defines `genotok` as the launcher's own copy, on a path that holds nothing else.
 
-        The launcher's site-packages must not leak into a conda environment. Arguments go through a
-        pipe, which has no limit on length. Slurm sends SIGTERM to every process of a job, and the
+        The launcher's site-packages must not leak into a conda environment. Many arguments go
+        through a pipe, which has no limit. Slurm sends SIGTERM to every process of a job, and the
         shell must outlast it, or the job would be over while training was still saving.
         """
         link = (STATE / files.digest(str(files.PACKAGE)) / "genotok").absolute()
@@ -115,9 +115,10 @@ class Launch:
                 draft.symlink_to(files.PACKAGE)
         methods = [method.name for method in self.workflow.deployment_settings.deployment_method]
         python = "python -s" if "CONDA" in methods else shlex.quote(sys.executable)
-        call = f"PYTHONPATH={shlex.quote(str(link.parent))} {python} -P -m genotok "
-        call += """"$1" @<(printf '%s\\n' "${@:2}")"""
-        prefix = f"set -euo pipefail; trap : TERM; genotok() {{ {call}; }}; "
+        call = f"PYTHONPATH={shlex.quote(str(link.parent))} {python} -P -m genotok"
+        piped = call + """ "$1" @<(printf '%s\\n' "${@:2}")"""
+        either = f'if (( $# > 200 )); then {piped}; else {call} "$@"; fi'
+        prefix = f"set -euo pipefail; trap : TERM; genotok() {{ {either}; }}; "
         return prefix.replace("{", "{{").replace("}", "}}")  # Snakemake formats it
 
     def gpus_of(self, rulename: str) -> int:
@@ -162,7 +163,12 @@ class Launch:
     def only_look(self, stages: Any) -> None:
         """Make this a dry run that ends with the plan, starting again as one if need be."""
         if not self.workflow.dryrun:
-            os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:], *ONLY_LOOKING])
+            # Snakemake may have changed folder by now, so what it has found is named in full.
+            found = [*ONLY_LOOKING, "--directory", ".", "--snakefile", self.workflow.main_snakefile]
+            given, line = self.workflow.config_settings.configfiles, sys.orig_argv[1:]
+            found += ["--configfile", *given] if given else []
+            end = [*line, "--"].index("--")
+            os.execv(sys.executable, [sys.executable, *line[:end], *map(str, found), *line[end:]])
         self.stages = stages
 
     def announce_retraining(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from datetime import datetime
 from itertools import filterfalse
 from pathlib import Path
@@ -71,7 +72,9 @@ class ResultsFolder:
         except Timeout:
             raise InputError("another run of the workflow is live here", layout.root) from None
         self._set_aside_leftovers(changed := self.changed())
+        self._keep_given_config()
         for name in changed:
+            self._keep_first_format(name)
             files.write_text(layout.settings(name), self._texts[name])
         if self._wants_check():
             layout.device_check.unlink(missing_ok=True)
@@ -80,6 +83,22 @@ class ResultsFolder:
         for link in self._links:
             if link.exists() and link.stat().st_ctime > link.lstat().st_mtime:
                 link.unlink()  # the file has changed, so it is checked again before it is read
+
+    def _keep_given_config(self) -> None:
+        """A run writes its `config.yaml` anew, and the user may have edited that very file."""
+        saved, given = self.layout.config, (Path(f.origin) for f in self.plan.study.layers.files)
+        if saved.resolve() in map(Path.resolve, given) and not self.plan.config.from_archive:
+            text = saved.read_text("utf-8")
+            files.write_text(saved.parent / "set_aside" / f"config_{files.digest(text)}.yaml", text)
+
+    def _keep_first_format(self, job: str) -> None:
+        """In 0.1.0 only a job's settings file said what it had finished with."""
+        path = self.layout.provenance(job)
+        with suppress(InputError):
+            if "settings" not in (ran := files.read_record(path)):
+                settings, times = files.read_json(self.layout.settings(job)), path.stat()
+                files.write_record(path, ran | {"settings": settings})
+                os.utime(path, ns=(times.st_atime_ns, times.st_mtime_ns))
 
     def _set_aside_leftovers(self, changed: list[str]) -> None:
         """The outputs of jobs that the study no longer has, and an archive of its earlier self."""

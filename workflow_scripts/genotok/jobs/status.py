@@ -70,12 +70,17 @@ def _own_change(plan: Plan, job: str) -> str | None:
     """How a job's settings differ from those that it finished with. More seeds redo nothing."""
     if not (ran := provenance(plan, job)):
         return None
-    if "settings" not in ran:
+    if "versions" not in ran.get("settings", {}):
         return "it was made by genotok 0.1.0, whose runs cannot be used again"
-    now = plan.jobs[job].model_dump(mode="json", exclude={"seeds", "backbones", "plugins", "name"})
+    spec = plan.jobs[job]
+    now = spec.model_dump(mode="json", exclude={"seeds", "backbones", "plugins", "name"})
     for key, old, new in differences(ran["settings"], now):
         if key.startswith("sources."):
-            return f"{', '.join(source['path'] for source in new)} has changed"
+            if [source["checksum"] for source in old] != [source["checksum"] for source in new]:
+                return f"{', '.join(source['path'] for source in new)} has changed"
+            continue
+        if key.rpartition(".")[2] in spec.sources and spec.step not in ("pretrain", "finetune"):
+            continue  # the file has only moved, and no run's key holds its path
         if key == "versions.files":
             return "a file that its plug-in reads has changed"
         if key.startswith("versions."):

@@ -111,9 +111,10 @@ def _of_distinct(rows: Ragged, strata: np.ndarray, rule: Leakage) -> np.ndarray:
         members = np.flatnonzero(clusters == fused)
         clusters[members] = members[first_alike(_parted(rows.take(members), rule))]
     # An insert that lies both ways between adapters may be less than the audit's window.
-    if (by_insert := _linked_by_own(rows, COMMON[0], rule)) is not None:
-        apart = np.isin(by_insert, _fused(by_insert, strata))
-        clusters = merged_groups(clusters, np.where(apart, -1 - np.arange(len(rows)), by_insert))
+    for share in COMMON:
+        if (by_insert := _linked_by_own(rows, share, rule)) is not None:
+            apart, alone = np.isin(by_insert, _fused(by_insert, strata)), -1 - np.arange(len(rows))
+            clusters = merged_groups(clusters, np.where(apart, alone, by_insert))
     return clusters
 
 

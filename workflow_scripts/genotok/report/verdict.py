@@ -17,6 +17,8 @@ NO_CONTROLS = (
 )
 _AS_VERB = {A_WINS: "won", B_WINS: "lost", NO_DIFFERENCE: "was level", TOO_LITTLE: TOO_LITTLE}
 
+UNEQUAL_SIZE = 1.5  # times the parameters, for a headline to say so
+
 
 @dataclass
 class Finding:
@@ -114,6 +116,11 @@ def _comparison(results: Results, pair: Pair, rows: pd.DataFrame) -> Finding:
         headline = f"For these checkpoints, {headline}"
     if differences := results.experiment.differences(*pair):
         headline += f" They also differ in {listed(differences)}, so this is no test of tokenizers."
+    elif not any(results.experiment.models[model].baseline for model in pair):
+        sizes = [max(results.parameters(model)) for model in pair]
+        if (ratio := max(sizes) / min(sizes)) >= UNEQUAL_SIZE:
+            larger = (a, b)[sizes[1] > sizes[0]]
+            headline += f" With its vocabulary, {larger} has {ratio:.1f} times the parameters."
     details = [
         f"{scope_label(results, row)}: {_result(row, a, b)}."
         for outcome in (A_WINS, B_WINS, NO_DIFFERENCE, TOO_LITTLE)

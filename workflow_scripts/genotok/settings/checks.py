@@ -1,11 +1,12 @@
 """Refusing settings that cannot run, would do nothing, or would let a test set be seen."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from itertools import permutations
 
 from genotok.settings.catalogue import SCRATCH, Catalogue, Model, Task
 from genotok.settings.layers import DISPLACES, USER, leaves
+from genotok.settings.own_code import module_in, plugin_code
 from genotok.settings.schema import GenomeEntry
 from genotok.settings.validation import ConfigError, Keys
 
@@ -75,7 +76,7 @@ def _idle_settings(catalogue: Catalogue, model: Model) -> Iterator[tuple[Keys, s
         if keys[0] == "models" and value is not None and (why := _why_idle(model, keys[2:])):
             yield keys, why
         rival = (*keys[:-1], DISPLACES.get(str(keys[-1]), ""))
-        if given.get(rival) is not None and place(keys) == place(rival):
+        if given.get(rival) is not None and place(keys) == place(rival) and not config.layers:
             yield keys, f"{rival[-1]!r} is set beside it, and only one can hold"
     entry, at = config.tokenizers.get(name := str(model.entry.tokenizer)), ("tokenizers", name)
     unlearnt = entry and entry.genome and not catalogue.tokenizers[name].genome
@@ -84,14 +85,17 @@ def _idle_settings(catalogue: Catalogue, model: Model) -> Iterator[tuple[Keys, s
 
 
 def _check_plugin_names(catalogue: Catalogue) -> None:
-    """What is saved knows a plug-in by its file's name alone, so two may not share one."""
+    """What is saved knows a plug-in by its name alone, as Python does the modules beside it."""
     models = catalogue.config.models
     used = {("tokenizers", name, "kind"): each.kind for name, each in catalogue.tokenizers.items()}
     used |= {("models", m, "architecture"): catalogue.model(m).architecture for m in models}
-    first: dict[str, Path] = {}
-    for at, kind in used.items():
-        if kind.is_plugin and not first.setdefault(kind.name, kind.source).samefile(kind.source):
-            raise ConfigError(at, f"{first[kind.name]} has the same name; rename one of the two")
+    plugins = {kind.source.resolve(): at for at, kind in used.items() if kind.is_plugin}
+    for source, other in permutations(plugins, 2):
+        beside = (f.relative_to(source.parent).parts[0] for f in plugin_code(source) if f != source)
+        rivals = [f for name in beside for f in module_in(other.parent, name.removesuffix(".py"))]
+        if source.parent != other.parent and (rivals or source.name == other.name):
+            cause = f"{[*rivals, other][0]} has the same name as a file of this one; rename either"
+            raise ConfigError(plugins[source], cause)
 
 
 def _learns_from(catalogue: Catalogue, name: str, model: Model) -> dict[Keys, str | None]:
@@ -140,3 +144,14 @@ def check_models(catalogue: Catalogue, models: dict[str, Model], tasks: list[Tas
                 if catalogue.layers.layer_of(keys) == USER and not catalogue.config.from_archive:
                     raise ConfigError(keys, why)
     _refuse_seen_tests(catalogue, models, tasks)
+
+
+def check_overrides(catalogue: Catalogue, names: Iterable[str]) -> None:
+    """An override must be of use to at least one of the study's models."""
+    models = [catalogue.model(name) for name in names]
+    for keys, value in leaves(catalogue.config.overrides.model_dump(), ("overrides",)):
+        is_users = catalogue.layers.layer_of(keys) == USER and not catalogue.config.from_archive
+        if len(keys) > 2 and value is not None and is_users:
+            reasons = [_why_idle(model, keys[1:]) for model in models]
+            if reasons and all(reasons):
+                raise ConfigError(keys, f"no model of this study takes it; {reasons[0]}")

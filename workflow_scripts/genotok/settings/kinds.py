@@ -18,7 +18,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, create_model, model_validator
 
 from genotok.errors import InputError, unknown
-from genotok.files import PACKAGE, WORKFLOW
+from genotok.files import PACKAGE, WORKFLOW, digest
 from genotok.settings import own_code
 from genotok.settings.schema import OneOrMore, Strict
 from genotok.settings.validation import ConfigError, Keys, validated
@@ -120,7 +120,9 @@ class Kind:
     @cached_property
     def version(self) -> int | str:
         """Nobody declares the changes to a plug-in, so its code is hashed."""
-        return own_code.plugin_digest(self.source) if self.is_plugin else self.declaration.version
+        if self.is_plugin:
+            return digest(sorted(own_code.plugin_code(self.source).values()))
+        return int(self.declaration.version)
 
     @property
     def path_options(self) -> list[str]:

@@ -5,16 +5,17 @@ mix settings that do not belong together: an entry that changes its kind, and a 
 different keys set one thing, the later layer wins, and within a layer the narrower key.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from genotok.errors import InputError
-from genotok.files import WORKFLOW
+from genotok.files import WORKFLOW, digest
 from genotok.settings.kinds import kinds
 from genotok.settings.schema import ExperimentEntry, TaskEntry
 from genotok.settings.validation import ConfigError, Keys
@@ -24,6 +25,7 @@ CATALOGUE, STUDY, USER = range(len(LAYERS))
 DEFAULTS, STUDIES = WORKFLOW / "config.yaml", WORKFLOW / "resources" / "studies"
 # To set one of these is to unset the other, which would otherwise prevail.
 DISPLACES = {"epochs": "steps", "final_share": "final_rate"}
+_RANKED = ("tokenizers", "models", "pretrain", "finetune", "overrides")
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOT_INHERITED = {*ExperimentEntry.model_fields, "experiments"} - {"protocol", "seeds"}
 _IDENTITY = {"genomes": ["fasta"], "tokenizers": ["kind"], "models": ["architecture", "extends"]}
@@ -59,12 +61,11 @@ class ConfigFile:
             line, node = found[0][0].start_mark.line + 1, found[0][1]
         return line
 
-    def layer_of(self, keys: Keys) -> int:
-        """A study's saved config holds all layers in one, and lists the keys of the later two."""
-        if not isinstance(listed := self.values.get("layers"), dict):
-            return self.layer
-        name = "/".join(map(str, keys))
-        return next((at for at in (USER, STUDY) if name in listed.get(LAYERS[at], [])), CATALOGUE)
+    @cached_property
+    def ranked(self) -> dict[str, Any]:
+        """Its settings among which layers decide, each by its keys in a row."""
+        sections = {name: self.values.get(name) or {} for name in _RANKED}
+        return {"/".join(map(str, keys)): value for keys, value in leaves(sections)}
 
 
 def _refuse_repeated_keys(node: yaml.Node | None, path: Path) -> None:
@@ -95,10 +96,12 @@ def read_config(path: Path) -> ConfigFile:
     return ConfigFile(values, str(path), tree, CATALOGUE if path.resolve() == DEFAULTS else layer)
 
 
-def merged(below: Any, above: Any) -> Any:
+def merged(below: Any, above: Any, displaces: Mapping[str, str] = {}) -> Any:
     if not (isinstance(below, dict) and isinstance(above, dict)):
         return above
-    return below | {key: merged(below.get(key), value) for key, value in above.items()}
+    gone = {displaces[key] for key in displaces.keys() & above.keys()}
+    kept = {key: value for key, value in below.items() if key not in gone}
+    return kept | {key: merged(below.get(key), value, displaces) for key, value in above.items()}
 
 
 def leaves(values: Any, at: Keys = ()) -> Iterator[tuple[Keys, Any]]:
@@ -139,6 +142,10 @@ class Layers:
         self._setters: dict[Keys, ConfigFile] = {}
         for file in self.files:
             self._lay(file)
+        saved = (file for file in self.files if isinstance(file.values.get("layers"), dict))
+        self._edited = [f for f in saved if f.values["layers"].get("checksum") != digest(f.ranked)]
+        shipped = (file for file in self.files if file.layer == CATALOGUE and self._edited)
+        self._shipped = {name: value for file in shipped for name, value in file.ranked.items()}
 
     def _kept(self, section: str, name: str, old: dict[str, Any], new: Any) -> dict[str, Any]:
         """What remains of an entry that a later file sets too."""
@@ -174,7 +181,7 @@ class Layers:
                     line = file.line(("study", key))
                     raise InputError(f"study.{key}: {cause}", file.origin, line)
                 below["study"] = {k: value for k, value in old.items() if k not in _NOT_INHERITED}
-        self.values = merged(below, above)
+        self.values = merged(below, above, DISPLACES)
 
     def setter(self, keys: Keys) -> ConfigFile:
         """The last file that sets a key, or else that comes nearest to it."""
@@ -183,7 +190,17 @@ class Layers:
         return self._setters[keys]
 
     def layer_of(self, keys: Keys) -> int:
-        return self.setter(keys).layer_of(keys)
+        """A saved config holds all layers in one, and lists the settings of the later two.
+
+        Whatever has been changed in it since is the user's.
+        """
+        file, name = self.setter(keys), "/".join(map(str, keys))
+        if not isinstance(saved := file.values.get("layers"), dict) or name not in file.ranked:
+            return file.layer
+        layer = next((at for at in (USER, STUDY) if name in saved.get(LAYERS[at], {})), CATALOGUE)
+        before = saved[LAYERS[layer]] if layer else self._shipped
+        is_changed = file in self._edited and before.get(name, ...) != file.ranked[name]
+        return USER if is_changed else layer
 
     def resolve(self, places: Iterable[tuple[Keys, Any]], defaults: int = 0) -> Resolved:
         """What some mappings, the narrowest last, come to. The first `defaults` only fill gaps."""
@@ -196,10 +213,9 @@ class Layers:
         found: dict[str, Any] = {}
         set_by: dict[Keys, Keys] = {}
         for *_, setting, keys, value in sorted(claims, key=lambda claim: claim[:2]):
-            found.pop(DISPLACES.get(str(setting[0]), ""), None)
             for key in reversed(setting):
                 value = {key: value}
-            found, set_by[setting] = merged(found, value), keys
+            found, set_by[setting] = merged(found, value, DISPLACES), keys
         return Resolved(found, {setting: set_by[setting] for setting, _ in leaves(found)})
 
     @contextmanager
@@ -214,9 +230,8 @@ class Layers:
 
     def in_one_file(self) -> dict[str, Any]:
         """Settings that, as one file over the catalogue, come to what these files do."""
-        listed: dict[str, list[str]] = {}
-        sections = ("models", "pretrain", "finetune", "overrides")
-        for keys, _ in leaves({name: self.values.get(name, {}) for name in sections}):
+        listed: dict[str, Any] = {"checksum": digest(ConfigFile(self.values, "").ranked)}
+        for keys, value in leaves({name: self.values.get(name, {}) for name in _RANKED}):
             if layer := self.layer_of(keys):
-                listed.setdefault(LAYERS[layer], []).append("/".join(map(str, keys)))
+                listed.setdefault(LAYERS[layer], {})["/".join(map(str, keys))] = value
         return self.values | {"layers": listed}

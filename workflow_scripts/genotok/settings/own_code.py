@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 
 from genotok.errors import InputError
-from genotok.files import digest
+from genotok.files import digest, visible_files
 
 VARIABLE = "GENOTOK_CODE"
 
@@ -82,8 +82,22 @@ def file_digest(path: Path) -> str:
     return digest(ast.unparse(_code(path)))
 
 
-def plugin_digest(path: Path) -> str:
-    """A hash of its code and of the modules beside it that it imports, however indirectly.
+def _imports(node: ast.AST) -> list[str]:
+    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+        return [str(each.value) for each in node.args if isinstance(each, ast.Constant)]
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    return [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
+
+
+def module_in(folder: Path, name: str) -> list[Path]:
+    """The files of a module or package, if the folder has one of that name."""
+    found = (file for each in (f"{name}.py", name) for file in visible_files(folder / each))
+    return [file for file in found if file.suffix == ".py" and file.is_file()]
+
+
+def plugin_code(path: Path) -> dict[Path, str]:
+    """Its code, and that of the modules beside it that it imports, however indirectly.
 
     Its DECLARATION is left out: what that decides reaches a run through its settings.
     """
@@ -92,10 +106,7 @@ def plugin_digest(path: Path) -> str:
         tree = _code(file := waiting.pop())
         tree.body = [n for n in tree.body if not ast.unparse(n).startswith("DECLARATION = ")]
         found[file] = ast.unparse(tree)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", None), *(alias.name for alias in node.names)]
-                for name in {name.partition(".")[0] for name in names if name} - {"genotok"}:
-                    beside = [*path.parent.glob(f"{name}.py"), *path.parent.glob(f"{name}/**/*.py")]
-                    waiting += [each for each in beside if each not in found and name != "*"]
-    return digest(sorted(found.values()))
+        names = {name.partition(".")[0] for node in ast.walk(tree) for name in _imports(node)}
+        for name in names - {"genotok", ""}:
+            waiting += [each for each in module_in(path.parent, name) if each not in found]
+    return found

@@ -95,6 +95,8 @@ class Paths:
             return Source(path=given, checksum=checksum, downloads=under, depth=depth)
         if self.from_archive:
             return Source(path=given)
+        if re.search("[{}]", str(path)):
+            raise ConfigError(at, f"Snakemake cannot take a path with braces, such as {path}")
         if not path.exists():
             near = {*path.parent.glob("[!.]*"), *self._under}
             beside = sorted(other.name for other in near if other.parent == path.parent)

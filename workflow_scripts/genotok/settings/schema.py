@@ -228,4 +228,4 @@ class Config(Strict):
     finetune: dict[str, Any]
     leakage: Leakage = Leakage()
     overrides: Overrides = Overrides()
-    layers: dict[Literal["study", "user"], list[str]] = {}  # in a saved config; see `ConfigFile`
+    layers: dict[str, Any] = {}  # in a saved config; see `Layers.layer_of`

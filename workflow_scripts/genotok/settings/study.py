@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from genotok.files import WORKFLOW
 from genotok.settings import experiments
 from genotok.settings.catalogue import Catalogue
+from genotok.settings.checks import check_overrides
 from genotok.settings.design import Experiment
 from genotok.settings.layers import CATALOGUE, DEFAULTS, ConfigFile, Layers, read_config
 from genotok.settings.outputs import Output, chosen_outputs
@@ -45,5 +46,6 @@ class Study:
             for name, (entry, at) in experiments.chosen_entries(self.catalogue).items():
                 self.experiments.append(experiments.resolve(self.catalogue, name, entry, at))
                 self.outputs[name] = chosen_outputs(entry.outputs, at)
+            check_overrides(self.catalogue, (m for each in self.experiments for m in each.models))
         _with_shared_checkpoints(self.experiments)
         self.config = self.catalogue.config

@@ -34,13 +34,16 @@ def _refuse_joined_labels(split: RawSplit) -> None:
     joined = [label for label in labels if re.fullmatch(is_flags, label)]
     if len(labels) > 2 and all(re.fullmatch("[01]{3,}", label) for label in labels):
         joined = [label for label in labels if label.startswith("0")]
-    for label in labels:
-        parts = re.split(r"\s*[;,|]\s*", label.strip("[]"))
-        known = [part for part in parts if part in labels]
-        if len(parts) > 1 and (known == parts or not all(map(str.isdecimal, known))):
+    lists = {label: re.split(r"\s*[;,|]\s*", re.sub(r"[][{}'\"]", "", label)) for label in labels}
+    firsts = {parts[0] for parts in lists.values()}  # the ranks of a lineage keep their places
+    alone = {parts[0] for parts in lists.values() if len(parts) == 1}
+    for label, parts in lists.items():
+        known = [part for at, part in enumerate(parts) if part in (firsts if at else alone)]
+        if len(parts) > 1 and (alone >= {*parts} or not all(map(str.isdecimal, known))):
             joined.append(label)
     if joined:
         cause = f"{joined[0]!r} looks like several labels in one cell; {_ONE_TASK_EACH}"
+        cause += ". If it is one class, join its words with '_'"
         raise InputError(cause, split.source, labels[joined[0]])
 
 

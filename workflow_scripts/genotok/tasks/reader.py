@@ -27,13 +27,15 @@ _USUAL_NAMES = {
     "group": ["group", "chromosome", "chrom", "chr"],
 }
 _PLACE_NAMES = {
-    "chrom": ["chromosome", "chrom", "chr", "#chrom", "seqnames", "contig"],
+    "chrom": ["chromosome", "chrom", "chr", "#chrom", "seqnames", "seqname", "contig"],
     "start": ["start", "chromstart"],
     "end": ["end", "chromend", "stop"],
-    "name": ["name", "id"],  # which bedtools makes of an interval: chr1:100-300
 }
-_NAMED_PLACE = re.compile(r"([^\s:|]+):(\d+)-(\d+)")
-_STRANDS = {"+", "-", "."}
+_MAY_NAME_A_PLACE = ["name", "id", "region", "range", "locus", "coordinates"]
+_NAMED_PLACE = re.compile(r"([^\s:|]+):(\d+)-(\d+)|(chr[^\s_]+)_(\d+)_(\d+)")
+_PAIR = re.compile(r'([^\s=;,]+)=(?:"([^"]*)"|(.*?)(?=[\s;,]+[^\s=;,]+=|[\s;,]*$))')
+_NO_CLASS = re.compile(r"chr.+|[+-]|\d{3,}")  # a chromosome, a strand or a position
+_STRANDS = {"+", "-", ".", "*", ""}
 _BED_FIELDS = ["chrom", "start", "end", "name", "score", "strand"]
 
 
@@ -41,15 +43,20 @@ def _ends_in(path: Path, endings: str) -> bool:
     return bool(re.search(rf"\.({endings})(\.(gz|bz2|xz))?$", path.name, re.IGNORECASE))
 
 
-def _header_fields(header: Header) -> dict[str, str]:
-    """`rival` is the other way to read a header that does not name its label."""
+def _header_fields(header: Header, label: str) -> tuple[dict[str, str], list[str]]:
+    """Its fields, and the other ways that its label could be read."""
     name, *rest = header.text.split(maxsplit=1)
-    if pairs := re.findall(r'([^\s=]+)=(?:"([^"]*)"|(\S*))', "".join(rest)):
-        return {"name": name} | {key.lower(): quoted or plain for key, quoted, plain in pairs}
-    after_bar = name.rpartition("|")[2] if "|" in name else ""
-    if not rest:
-        return {"name": name, "label": after_bar, "rival": after_bar}
-    return {"name": name, "label": rest[0], "rival": after_bar or rest[0].split()[0]}
+    if "=" in (text := "".join(rest)):
+        fields, rivals = {"name": name}, []
+        for key, quoted, plain in _PAIR.findall(text):
+            fields[key.lower()] = quoted or "".join(plain.split()[:1])
+            rivals += [quoted or plain] * (key.lower() == label)
+        return fields, rivals
+    *before, last = name.split("|")
+    others = ["" if _NO_CLASS.fullmatch(part) else part for part in before]
+    if not text:
+        return {"name": name, "label": last if before else ""}, others
+    return {"name": name, "label": text}, [last if before else text.split()[0], *others]
 
 
 def _picked(
@@ -66,27 +73,30 @@ def _picked(
 
 
 def _fasta_rows(path: Path, columns: tuple[Columns, Columns]) -> Rows:
-    hint = f"write the header as '>name {columns[0]['label'][0]}=...'"
-    readings: dict[tuple[str, str], int] = {}  # a label and its rival, by their first line
+    key = columns[0]["label"][0]
+    hint = f"write the header as '>name {key}=...', with quotes around several words"
+    ways: dict[int, dict[tuple[str, str], int]] = {}  # labels with a rival, by their first line
     for count, (header, pieces) in enumerate(groupby(read_fasta(path), lambda item: item[0]), 1):  # noqa: B007
         codes = np.concatenate([piece for _, piece in pieces]) & ~np.uint8(SOFT_MASKED)
-        fields = _header_fields(header)
+        fields, others = _header_fields(header, key.lower())
         (fields["sequence"],) = to_strings(Ragged(codes, offsets_of([len(codes)])))
-        if "rival" in fields:
-            readings.setdefault((fields["label"], fields["rival"]), header.line)
-        yield header.line, _picked(fields, columns, path, header.line, hint)
-    labels, rivals = ({reading[side] for reading in readings} for side in (0, 1))
-    # Rivals that are all alike, or all distinct, are no labels.
-    if 1 < len(rivals) < count and not len(labels) == len(rivals) == len(readings):
-        (label, rival), line = next(item for item in readings.items() if len({*item[0]}) > 1)
-        raise InputError(f"the label could be {rival!r} or {label!r}; {hint}", path, line)
+        row = _picked(fields, columns, path, header.line, hint)
+        for way, rival in enumerate(others):
+            ways.setdefault(way, {}).setdefault((row["label"], rival), header.line)
+        yield header.line, row
+    for readings in ways.values():
+        labels, rivals = ({reading[side] for reading in readings} for side in (0, 1))
+        # Rivals that are all alike, or all distinct, are no labels.
+        if 1 < len(rivals) < count and not len(labels) == len(rivals) == len(readings):
+            (label, rival), line = next(item for item in readings.items() if len({*item[0]}) > 1)
+            raise InputError(f"the label could be {rival!r} or {label!r}; {hint}", path, line)
 
 
 def _spelled(genome: Assembly, row: BedRow, strand: str) -> str:
     interval = genome.placed(row.record, row.start, row.end)
     if row.end - row.start > MAX_BASES:
         raise InputError(too_long(row.end - row.start))
-    if strand not in (*_STRANDS, ""):
+    if strand not in _STRANDS:
         raise InputError(f"the strand in column 6 is {strand!r}, not '+', '-' or '.'")
     bases = genome.bases(np.array([interval]))
     return to_strings(reverse_complement(bases) if strand == "-" else bases)[0]
@@ -95,12 +105,17 @@ def _spelled(genome: Assembly, row: BedRow, strand: str) -> str:
 def _strand_column(rows: list[list[str]], label: str, is_named: bool, path: Path) -> int:
     """Where the strand is, from 0. Files of fewer than six columns often have it in the last."""
 
-    def holds_strands(at: int) -> bool:
-        cells = {row[at] if at < len(row) else "" for row in rows}
-        return cells <= _STRANDS and cells != {"."}
+    def cells(at: int) -> set[str]:
+        return {row[at] if at < len(row) else "" for row in rows}
 
-    for at in (3, 4):
-        is_label = label in (_BED_FIELDS[at], f"column{at + 1}")
+    def holds_strands(at: int) -> bool:
+        return cells(at) <= _STRANDS and bool(cells(at) & {"+", "-"})
+
+    for at in (3, 4, *range(6, len(rows[0]))):
+        is_label = label in (*_BED_FIELDS[at:][:1], f"column{at + 1}")
+        if cells(at) == {"1", "-1"} and not is_label and not holds_strands(5):
+            cause = f"column {at + 1} may be the strand; give that as '+' or '-' in column 6"
+            raise InputError(cause, path)
         if holds_strands(at) and is_label and not is_named:
             cause = (
                 f"column {at + 1} holds only '+' and '-', which may be the strand or the label; "
@@ -129,11 +144,12 @@ def _bed_rows(
 
 
 def _place(row: dict[str, str]) -> tuple[str, int, int] | None:
-    chrom, start, end = (row.get(key, "").removesuffix(".0") for key in PLACE)
+    chrom, start, end = (row.get(key, "").removesuffix(".0").replace(",", "") for key in PLACE)
     if not (chrom and start.isdecimal() and end.isdecimal()):
-        if not (found := _NAMED_PLACE.search(row.get("name", ""))):
+        names = " ".join(row.get(key, "") for key in _MAY_NAME_A_PLACE)
+        if not (found := _NAMED_PLACE.search(names.replace(",", ""))):
             return None
-        chrom, start, end = found.groups()
+        chrom, start, end = filter(None, found.groups())
     return chrom, *sorted([int(start), int(end)])  # type: ignore[return-value]
 
 
@@ -159,7 +175,7 @@ class Reader:
             for ours in usual
             if ours not in required
         }
-        return required, optional | _PLACE_NAMES
+        return required, optional | _PLACE_NAMES | {name: [name] for name in _MAY_NAME_A_PLACE}
 
     def _rows(self, path: Path) -> Rows:
         if _ends_in(path, "bed"):

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from genotok import files
+from genotok.compiled import refuse_lost_threads
 from genotok.errors import InputError, unknown
 from genotok.models import checkpoints
 from genotok.models.backbone import Backbone
@@ -48,6 +49,7 @@ class NetworkPredictor(Predictor):
         return device.within_memory(work, device.token_budget(self.model.backbone)).numpy()
 
     def answers(self, bases: Ragged) -> np.ndarray:
+        refuse_lost_threads()
         return self.task_type.answers(self.outputs(bases))
 
     def coverage(self, bases: Ragged) -> dict[str, int]:

@@ -150,9 +150,16 @@ def load_model(folder: Path | str) -> Predictor:
     return predictor
 
 
+def _usual(lengths: np.ndarray) -> np.ndarray:
+    """In order, less a few that lie far from all others: one stray row teaches no length."""
+    lengths = np.sort(lengths)
+    groups = np.split(lengths, np.flatnonzero(lengths[1:] > LENGTH_FACTOR * lengths[:-1]) + 1)
+    return np.concatenate([g for g in groups if len(g) > max(1, len(lengths) / 100)] or groups)
+
+
 def save_model(predictor: Predictor, folder: Path, train: Ragged) -> None:
     predictor.save(folder)
-    lengths = [int(known_bases(train).min()), int(train.lengths.max())]
+    lengths = [int(_usual(known_bases(train))[0]), int(_usual(train.lengths)[-1])]
     record = files.read_record(folder / "model.json")
     files.write_record(folder / "model.json", record | {"lengths": lengths})
 

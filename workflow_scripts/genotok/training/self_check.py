@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from genotok.compiled import set_threads
 from genotok.errors import InputError
 from genotok.genomes.genome import SPLITS, write_genome
 from genotok.kernels.backends import choose_backend
@@ -88,6 +89,7 @@ def _try(case: str, data: Path, sequences: list[str]) -> None:
 def check_machine() -> Iterator[str]:
     """A line on the device and on each architecture. Ends in an error if any cannot train."""
     os.environ["GENOTOK_PROCESSES"] = "1"
+    set_threads(1)  # on a busy machine, models this small would wait on their threads
     device, failed, level = best_device(), [], log.level
     log.setLevel("WARNING")
     types = {str(training_type(device, width)).removeprefix("torch.") for width in (WIDTH, 1024)}

@@ -9,6 +9,7 @@ from typing import Any
 
 from genotok.errors import InputError
 from genotok.files import read_json, read_record
+from genotok.jobs.layout import Layout
 from genotok.jobs.plan import Plan
 from genotok.jobs.specs import DerivedJob, Job, OutputJob
 from genotok.settings.layers import leaves
@@ -26,9 +27,10 @@ def differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[tuple[str,
             yield ".".join(map(str, keys)), before[keys], value
 
 
-def _check_settings(job: Job, path: Path) -> None:
+def _check_settings(job: Job, layout: Layout) -> None:
     """Or a table would describe one study and show the numbers of another."""
-    found, wanted = read_json(path), job.model_dump(mode="json", exclude=_CIRCUMSTANCES)
+    path, wanted = layout.provenance(job.name), job.model_dump(mode="json", exclude=_CIRCUMSTANCES)
+    found = read_record(path).get("settings") or read_json(layout.settings(job.name))  # as in 0.1.0
     faults = [
         f"{key} is {old!r} in the archive but {new!r} in the config"
         for key, old, new in differences(found, wanted)
@@ -55,7 +57,7 @@ def keep_to_archive(plan: Plan) -> None:
     shown = [name for name, job in derived.items() if isinstance(job, OutputJob)]
     plan.kept = [name for name in shown if not all(map(Path.exists, heavy_inputs(plan, name)))]
     made = [p for n in (*archived, *plan.kept) for p in layout.outputs(n) if not layout.is_heavy(p)]
-    needed = *made, *map(layout.settings, archived), layout.record
+    needed = *made, *map(layout.provenance, archived), layout.record
     if missing := [path for path in needed if not path.exists()]:
         others = f", as are {len(missing) - 1} other files" if missing[1:] else ""
         raise InputError(
@@ -67,6 +69,6 @@ def keep_to_archive(plan: Plan) -> None:
     if made_under != ours:
         cause = f"protocol is {made_under!r} in the archive but {ours!r} in the config"
         raise InputError(cause, layout.record)
-    for name, job in archived.items():
-        _check_settings(job, layout.settings(name))
+    for job in archived.values():
+        _check_settings(job, layout)
     plan.jobs = {name: job for name, job in derived.items() if name not in plan.kept}

@@ -6,9 +6,17 @@ from typing import Any
 from genotok import files
 from genotok.jobs.specs import AdoptJob, FinetuneJob, Job, PretrainJob
 from genotok.jobs.steps import Sources, with_paths
+from genotok.settings.paths import content_checksum
 from genotok.tokenization.store import load_tokenizer
 from genotok.training.recipes import Folders
 from genotok.training.search import Search
+
+
+def _reading(job: Any, sources: Sources) -> Any:
+    """Its runs are keyed by the files that the rule gives, which need not be the config's."""
+    read = {key: content_checksum(path) for key, (path,) in sources.items()}
+    changes = {"options": with_paths(job.options, sources), "versions": job.versions | read}
+    return job.model_copy(update=changes)
 
 
 def check_device(job: Job, out_check: Path) -> None:
@@ -23,7 +31,7 @@ def pretrain(
 ) -> dict[str, Any]:  # fmt: skip
     from genotok.training.pretrain import Pretraining
 
-    job = job.model_copy(update={"options": with_paths(job.options, sources)})
+    job = _reading(job, sources)
     rate = files.read_record(first)["learning_rate"] if first else None
     pretraining = Pretraining(job, Folders(work, tokenizer, genome), job.subject)
     return {"runs": pretraining.publish(out_backbone, out_record, rate)}
@@ -43,7 +51,7 @@ def finetune(
     job: FinetuneJob, sources: Sources, task: Path, tokenizer: Path | None, genome: Path | None,
     backbones: list[Path], work: Path, out_predictions: Path, out_search: Path, out_best: Path,
 ) -> dict[str, Any]:  # fmt: skip
-    job = job.model_copy(update={"options": with_paths(job.options, sources)})
+    job = _reading(job, sources)
     folders = Folders(work, tokenizer, genome, dict(zip(job.backbones, backbones, strict=True)))
     search = Search(job, task, folders, f"{job.model} on {job.task}")
     return {"runs": search.publish(out_predictions, out_search, out_best)}

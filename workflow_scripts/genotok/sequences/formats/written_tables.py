@@ -7,7 +7,7 @@ import pandas as pd
 from genotok import files
 
 # Signs alone, as in the classes + and -/-, are no formula, and nor is a number.
-_FORMULA = r"^(?=[\t\r]|[=@+-].*\w)(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$)"
+_FORMULA = r"(?s)^(?=[\t\r]|=.|[@+-].*\w)(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$)"
 
 
 def as_spreadsheet_text(table: pd.DataFrame) -> pd.DataFrame:
