@@ -80,6 +80,15 @@ def test_only_repeated_pretraining_speaks_of_tokenizers(tmp_path):
     assert "10 billion bases seen in 2.5 h" in first.remarks[-2]
 
 
+@pytest.mark.parametrize(("size", "is_told"), [(1_200, False), (24_000, True)])
+def test_a_headline_tells_of_a_vocabulary_that_makes_a_model_larger(
+    study, monkeypatch, size, is_told
+):
+    monkeypatch.setattr(type(study), "parameters", lambda _, m: [size if m == PAIR[1] else 1_000])
+    headline = findings(study)[1].headline  # after the warning about validation data
+    assert headline.endswith("Mamba-bpe has 24.0 times the parameters.") == is_told
+
+
 def test_says_who_failed_to_beat_a_control(study):
     counts, twin = map(study.model_label, (COUNTS, TWIN))
     assert f"Mamba-char failed to beat {counts}. Mamba-bpe failed to beat {counts}." in said(study)

@@ -119,7 +119,7 @@ def _comparison(results: Results, pair: Pair, rows: pd.DataFrame) -> Finding:
     elif not any(results.experiment.models[model].baseline for model in pair):
         sizes = [max(results.parameters(model)) for model in pair]
         if (ratio := max(sizes) / min(sizes)) >= UNEQUAL_SIZE:
-            larger = (a, b)[sizes[1] > sizes[0]]
+            larger = results.experiment.models[pair[sizes[1] > sizes[0]]].label
             headline += f" With its vocabulary, {larger} has {ratio:.1f} times the parameters."
     details = [
         f"{scope_label(results, row)}: {_result(row, a, b)}."
