@@ -24,6 +24,7 @@ from support import (
 import genotok as api
 from genotok import files
 from genotok.commands.inference import explain as explain_command
+from genotok.commands.tokenizers import inspect as inspect_command
 from genotok.errors import InputError
 from genotok.inference import streams
 from genotok.inference.output import write_stream
@@ -283,3 +284,12 @@ def test_a_forked_worker_answers_or_says_why_not(layout):
             assert pool.apply_async(model, [SEQUENCES[:1]]).get(60) == expected
         except RuntimeError as error:
             assert "spawn" in str(error)
+
+
+@pytest.mark.parametrize(("out", "cause"), [("other.fa", "is no table"), ("d.tsv", "is a folder")])
+def test_inspect_replaces_only_a_table(tmp_path, out, cause):
+    fasta, other = (write_fasta(tmp_path / n, {"a": SEQUENCES[0]}) for n in ("s.fa", "other.fa"))
+    (tmp_path / "d.tsv").mkdir()
+    with pytest.raises(InputError, match=cause):
+        inspect_command(fasta, ["char"], out=tmp_path / out)
+    assert other.read_text() == fasta.read_text()

@@ -22,6 +22,10 @@ def refuse_overlap(out: Path, inputs: Iterable[Path]) -> None:
             raise InputError(f"is part of the input {given}; write somewhere else", out)
 
 
+def in_the_way(file: Path) -> InputError:
+    return InputError(f"already holds {file.name}; give a new or an empty folder", file.parent)
+
+
 def claim_folder(folder: Path, inputs: Sequence[Path], ours: str) -> list[Path]:
     """The files of an earlier run, whose names match `ours`. Only inputs may lie beside them."""
     if folder.exists() and not folder.is_dir():
@@ -32,5 +36,5 @@ def claim_folder(folder: Path, inputs: Sequence[Path], ours: str) -> list[Path]:
             refuse_overlap(file, inputs)
             earlier.append(file)
         elif not any(_same(file, given) for given in inputs):
-            raise InputError(f"already holds {file.name}; give a new or an empty folder", folder)
+            raise in_the_way(file)
     return earlier

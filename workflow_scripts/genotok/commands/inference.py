@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from genotok.destinations import claim_folder
+from genotok.destinations import claim_folder, in_the_way
 from genotok.errors import InputError
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def explain(
     earlier = {*claim_folder(out, [source, model], r"effects\.tsv|\d+_.*\.png")}
     for picture in (file for file in sorted(earlier) if file.suffix == ".png"):
         if b"Software\0genotok" not in picture.read_bytes():
-            raise InputError(f"already holds {picture.name}; give a new or an empty folder", out)
+            raise in_the_way(picture)
 
     def drawn() -> Iterator["pd.DataFrame"]:
         for number, table in enumerate(explain(model, source, column, label, any_length), start=1):

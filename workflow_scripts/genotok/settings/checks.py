@@ -135,13 +135,18 @@ def _refuse_seen_tests(catalogue: Catalogue, models: dict[str, Model], tasks: li
                     raise ConfigError(at, cause)
 
 
+def _is_users(catalogue: Catalogue, keys: Keys) -> bool:
+    """Only the user's own settings are refused as idle; an archive's are past changing."""
+    return catalogue.layers.layer_of(keys) == USER and not catalogue.config.from_archive
+
+
 def check_models(catalogue: Catalogue, models: dict[str, Model], tasks: list[Task]) -> None:
     _check_plugin_names(catalogue)
     with catalogue.sweeps.blaming():
         for model in models.values():
             _check_fit(catalogue, model, tasks)
             for keys, why in _idle_settings(catalogue, model):
-                if catalogue.layers.layer_of(keys) == USER and not catalogue.config.from_archive:
+                if _is_users(catalogue, keys):
                     raise ConfigError(keys, why)
     _refuse_seen_tests(catalogue, models, tasks)
 
@@ -150,8 +155,7 @@ def check_overrides(catalogue: Catalogue, names: Iterable[str]) -> None:
     """An override must be of use to at least one of the study's models."""
     models = [catalogue.model(name) for name in names]
     for keys, value in leaves(catalogue.config.overrides.model_dump(), ("overrides",)):
-        is_users = catalogue.layers.layer_of(keys) == USER and not catalogue.config.from_archive
-        if len(keys) > 2 and value is not None and is_users:
+        if len(keys) > 2 and value is not None and _is_users(catalogue, keys):
             reasons = [_why_idle(model, keys[1:]) for model in models]
             if reasons and all(reasons):
                 raise ConfigError(keys, f"no model of this study takes it; {reasons[0]}")
